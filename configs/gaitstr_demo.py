@@ -1,0 +1,14 @@
+"""A narrow GaitSTR over DeepGaitV2 on synthetic walkers, in minutes on a CPU.
+
+    python -m gaitjax.main --config=gaitstr_demo
+
+The data is synthetic, so there is no published score.
+"""
+
+from gaitjax.config import Config, recipes
+
+
+def get_config() -> Config:
+    config = recipes.demo()
+    config.model.name = "gaitstr"
+    return config

@@ -1,0 +1,1 @@
+"""From files to aligned sequences, and from those to training batches."""

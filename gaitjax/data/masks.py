@@ -1,0 +1,97 @@
+"""Whether pixels are a mask, and the 8-bit grey form of one however it was stored."""
+
+import cv2
+import numpy as np
+
+from gaitjax.data.align import undo_side_cut
+from gaitjax.errors import UserError
+from gaitjax.limits import MAX_FRAME_SIDE, MAX_FRAMES
+
+
+class NotAMask(UserError):
+    """The message completes "the frame is ..."."""
+
+
+class BadValues(NotAMask):
+    """No segmenter fails like this, so a single such frame is a mistake."""
+
+
+def require_size(height: int, width: int, name: str) -> None:
+    if not 0 < min(height, width) <= max(height, width) <= MAX_FRAME_SIDE:
+        raise UserError(
+            f"{name} is {height}×{width} pixels, but a side must be 1 to {MAX_FRAME_SIDE:,}. Resize it."
+        )
+
+
+def require_length(frames: int, name: str) -> None:
+    if frames > MAX_FRAMES:
+        raise UserError(
+            f"{name} has {frames:,} frames, but the limit is {MAX_FRAMES:,}. Split it into shorter walks."
+        )
+
+
+def as_mask(pixels: np.ndarray, lossy: bool = False) -> np.ndarray:
+    """[H, W] or [H, W, 3 or 4] -> uint8 [H, W], white on black."""
+    grey = to_bytes(pixels) if pixels.ndim == 2 else _from_colour(pixels)
+    # Every pixel of a photograph or an inverted mask is lit, so most masks need no closer look.
+    if 3 * cv2.countNonZero(grey) > grey.size:
+        _require_white_on_black(grey)
+    if lossy:  # Compression noise in the background would move the crop.
+        return np.where(grey > max(int(grey.max()) // 2, 31), np.uint8(255), np.uint8(0))
+    return grey
+
+
+def as_aligned(frames: np.ndarray, name: str) -> np.ndarray:
+    """Frames that are already aligned, [S, 64, 64 or 44] -> uint8 [S, 64, 64]."""
+    if frames.ndim != 3 or frames.shape[1:] not in ((64, 64), (64, 44)):
+        raise UserError(
+            f"{name} has shape {frames.shape}, but aligned silhouettes are [S, 64, 64] or [S, 64, 44]."
+        )
+    require_length(len(frames), name)
+    try:
+        frames = to_bytes(frames)
+        if frames.size:
+            _require_white_on_black(
+                np.sort(frames[:: -(-len(frames) // 5)], axis=0)[min(len(frames), 5) // 3], 0.6
+            )
+    except NotAMask as problem:
+        raise UserError(f"{name} is {problem}.") from None
+    return undo_side_cut(frames)
+
+
+def to_bytes(values: np.ndarray) -> np.ndarray:
+    """Booleans, 0..1, 0..255 or 16-bit values as uint8 0..255."""
+    if values.dtype.kind not in "biuf":
+        raise BadValues(f"of type {values.dtype}, not numbers")
+    peak = values.max(initial=0)
+    if values.dtype == np.uint8 and peak != 1:
+        return np.ascontiguousarray(values)
+    white = 1 if peak <= 1 else 65535 if peak > 255 and values.dtype.str[1:] == "u2" else 255
+    if not (values.min(initial=0) >= 0 and peak <= white):
+        raise BadValues(f"valued from {values.min()} to {peak}, not within 0..1 or 0..255")
+    return np.ascontiguousarray(np.rint(values * np.float32(255 / white)), np.uint8)
+
+
+def _from_colour(pixels: np.ndarray) -> np.ndarray:
+    red, green, blue = cv2.split(to_bytes(pixels[..., :3]))
+    grey = cv2.max(cv2.max(red, green), blue)
+    if pixels.shape[-1] == 4 and pixels[..., 3].min() < pixels[..., 3].max():
+        alpha = to_bytes(pixels[..., 3])
+        visible = np.minimum(grey, alpha)
+        grey = visible if visible.any() else alpha  # A black figure on a transparent ground.
+    if not np.any((grey > 32) & (cv2.subtract(grey, cv2.min(cv2.min(red, green), blue)) > 32)):
+        return grey
+    figure = grey > grey.max() // 2
+    if max(channel[grey > 32].std() for channel in (red, green, blue)) > 20 or figure.all():
+        raise NotAMask("a colour picture, not a mask; segment the walker first")
+    return np.where(figure, np.uint8(255), np.uint8(0))  # One flat colour, as segmentation tools paint.
+
+
+def _require_white_on_black(grey: np.ndarray, most_grey: float = 0.3) -> None:
+    peak = int(grey.max())
+    if peak < 32:
+        return
+    if np.mean((grey > 0.15 * peak) & (grey < 0.85 * peak)) > most_grey:
+        raise NotAMask("a photograph or a soft map, not a mask; segment the walker first")
+    if np.mean(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]) > peak / 2) > 0.75:
+        raise NotAMask("inverted or filled; a mask is a white figure on black")

@@ -1,0 +1,82 @@
+"""What file and folder names say: order, frame numbers and labels."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from gaitjax.data.walk import Labels
+from gaitjax.errors import UserError
+
+_NUMBER = re.compile(r"[0-9]+")
+DEFAULT_PATTERNS = {0: "", 1: "{subject}", 2: "{subject}/{type}", 3: "{subject}/{type}/{view}"}
+
+
+def natural_key(name: str) -> tuple[list[str | int], str]:
+    """Sorts 2 before 10."""
+    return [int(piece) if odd % 2 else piece for odd, piece in enumerate(re.split(r"([0-9]+)", name))], name
+
+
+def frame_numbers(files: Sequence[str]) -> list[int]:
+    """The number in each file's name that tells the frames apart, whatever text surrounds it."""
+    rows = [[int(number) for number in _NUMBER.findall(Path(file).stem)] for file in files]
+    for file, row in zip(files, rows, strict=True):
+        if len(row) != len(rows[0]):
+            raise UserError(
+                f"{file} is not numbered like {Path(files[0]).name}, so the order of the frames is ambiguous. "
+                "Rename or remove one of them."
+            )
+    columns = list(zip(*rows, strict=True))
+    if not columns:
+        return []
+    varying = [column for column in columns if len(set(column)) > 1] or columns[-1:]
+    for column in varying:
+        if len(set(column)) == len({*map(tuple, rows)}) and max(column) < 2**31:
+            return list(column)
+    order = {row: rank for rank, row in enumerate(sorted({*map(tuple, rows)}))}  # Timestamps, say.
+    return [order[tuple(row)] for row in rows]
+
+
+def has_number(name: str) -> bool:
+    return bool(_NUMBER.search(name.rpartition(".")[0]))
+
+
+def undoubled(parts: Sequence[str]) -> tuple[str, ...]:
+    """`001/001/nm-01` is what extracting `001.tar.gz` into a folder of its name leaves."""
+    return tuple(part for index, part in enumerate(parts) if index == 0 or part != parts[index - 1])
+
+
+def clean(name: str) -> str:
+    """macOS stores accents decomposed, and a name that is not UTF-8 cannot be stored as it is."""
+    return unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
+
+
+class Pattern:
+    """Such as `{subject}/{view}_{type}`. `*` skips text, and a repeated field is joined with `_`."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text.strip("/")
+        self.depth = len(self.text.split("/")) if self.text else 0
+        self._fields = re.findall(r"\{(.*?)\}", self.text)
+        if self.text and ("subject" not in self._fields or not set(self._fields) <= set(Labels._fields)):
+            raise UserError(f"--pattern {text!r} needs {{subject}}, and may have {{type}} and {{view}}.")
+        shortest = re.sub(r"\\\{\w+\\\}", "([^/]+?)", re.escape(self.text)).replace(r"\*", "[^/]*?")
+        self._readings = re.compile(shortest), re.compile(shortest.replace("+?", "+").replace("*?", "*"))
+
+    def __call__(self, parts: Sequence[str]) -> Labels | None:
+        if len(parts) > self.depth:
+            doubled = len(parts) == self.depth + 1 and parts[:1] == parts[1:2]
+            parts = parts[1:] if doubled else undoubled(parts)
+        path = "/".join(parts)
+        first, second = (reading.fullmatch(path) for reading in self._readings)
+        if not first or not second:
+            return None
+        if first.groups() != second.groups():
+            raise UserError(
+                f"{path} fits --pattern {self.text!r} in two ways: {first.groups()} and {second.groups()}. "
+                "Give a field for each piece, repeating one if needed, as in {view}_{type}_{type}."
+            )
+        values = list(zip(self._fields, first.groups(), strict=True))
+        return Labels(
+            *("_".join(value for field, value in values if field == name) for name in Labels._fields)
+        )

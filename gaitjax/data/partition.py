@@ -1,0 +1,56 @@
+"""Which subjects train and which test, in the form of OpenGait's partition files."""
+
+import dataclasses
+from collections.abc import Collection, Iterable
+
+from gaitjax import storage
+from gaitjax.data.names import natural_key
+from gaitjax.errors import UserError, some
+
+
+@dataclasses.dataclass(frozen=True)
+class Partition:
+    train: frozenset[str]
+    test: frozenset[str]
+    lists: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # probe_set or gallery_set
+
+    @classmethod
+    def of(cls, train: Iterable[str], test: Iterable[str]) -> "Partition":
+        return cls(frozenset(train), frozenset(test))
+
+    @classmethod
+    def read(cls, location: storage.PathLike) -> "Partition":
+        content = storage.read_json(location)
+        lists = {}
+        for key in ("TRAIN_SET", "TEST_SET", "PROBE_SET", "GALLERY_SET"):
+            if not isinstance(content, dict) or (key in ("TRAIN_SET", "TEST_SET") and key not in content):
+                raise UserError(f"{location} is not a partition file: it has no {key} list.")
+            if key in content:
+                if not isinstance(content[key], list) or not all(
+                    isinstance(name, str) for name in content[key]
+                ):
+                    raise UserError(
+                        f'{key} in {location} must be a list of names in quotes, like ["001", "002"].'
+                    )
+                lists[key.lower()] = content[key]
+        train, test = frozenset(lists.pop("train_set")), frozenset(lists.pop("test_set"))
+        if train & test:
+            raise UserError(
+                f"{location} has {some(sorted(train & test))} in both TRAIN_SET and TEST_SET. Choose one."
+            )
+        return cls(train, test, lists)
+
+    @classmethod
+    def first(cls, subjects: Collection[str], train_subjects: int | None) -> "Partition":
+        """The first subjects in natural order train: 60% unless a number is given."""
+        count = len(subjects) * 3 // 5 if train_subjects is None else train_subjects
+        if not 0 <= count <= len(subjects):
+            raise UserError(
+                f"--train_subjects must be from 0 to the {len(subjects)} subjects found, not {count}."
+            )
+        ordered = sorted(subjects, key=natural_key)
+        return cls.of(ordered[:count], ordered[count:])
+
+
+def numbered(form: str, numbers: Iterable[int]) -> list[str]:
+    return [form.format(number) for number in numbers]

@@ -1,0 +1,1 @@
+"""Building blocks. Arrays are channels-last, and layers compute in the dtype of their input."""

@@ -1,0 +1,5 @@
+"""The largest inputs accepted. Each is well above what the benchmarks hold."""
+
+MAX_FRAMES = 10_000  # In one sequence.
+MAX_FRAME_SIDE = 4096  # Pixels. OU-MVLP's frames are 1280 wide.
+MAX_POSE_FILE_BYTES = 256 * 2**20  # Of one sequence's text or JSON.

@@ -1,0 +1,90 @@
+"""Train or evaluate: python -m gaitjax.main --config=origins_demo [--config.KEY=VALUE ...]"""
+
+import argparse
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+
+from gaitjax import config as configs
+from gaitjax import storage
+from gaitjax.config.loading import departures, split_overrides
+from gaitjax.errors import UserError, exit_on_user_error
+from gaitjax.huge_pages import restart_with_huge_pages
+
+STOPPED = 128 + signal.SIGTERM  # The exit status of a run that saved and can go on.
+
+
+def parser() -> argparse.ArgumentParser:
+    flags = argparse.ArgumentParser("python -m gaitjax.main", description=__doc__, allow_abbrev=False)
+    flags.add_argument("--config", required=True, help="a config file, or the name of a built-in config")
+    flags.add_argument("--workdir", help="a local or gs:// folder (default: runs/CONFIG)")
+    flags.add_argument("--mode", choices=("train", "eval"), default="train")
+    flags.add_argument("--model", help="a model.npz to evaluate instead of the workdir's checkpoint")
+    flags.add_argument(
+        "--distributed", action="store_true", help="join the cluster that JAX detects, as on a TPU VM slice"
+    )
+    flags.add_argument(
+        "--coordinator", metavar="HOST:PORT", help="process 0's address, to join a cluster by hand"
+    )
+    flags.add_argument("--processes", type=int, help="the number of processes, with --coordinator")
+    flags.add_argument("--process_id", type=int, help="this process's number from 0, with --coordinator")
+    return flags
+
+
+def run(arguments: Sequence[str]) -> int:
+    overrides, others = split_overrides(arguments)
+    flags = parser().parse_args(others)
+    if flags.model and flags.mode != "eval":
+        raise UserError("--model needs --mode=eval. To fine-tune it, pass --config.train.init_from instead.")
+    by_hand = (flags.coordinator, flags.processes, flags.process_id)
+    if by_hand != (None,) * 3 and (None in by_hand or not 0 <= flags.process_id < flags.processes):
+        raise UserError(
+            "--coordinator, --processes and --process_id go together, with the id from 0 to one below the count."
+        )
+    config = configs.load(flags.config, overrides)
+    workdir = storage.path(flags.workdir or f"runs/{config.name}")
+
+    # Imports wait until what could go wrong without them has been checked.
+    from gaitjax import preflight
+
+    dataset = preflight.open_dataset(config.data.name, config.data.dir)
+    architecture = preflight.architecture_for(config, dataset) if flags.mode == "train" else None
+
+    from gaitjax import devices
+    from gaitjax.training import cluster
+
+    devices.enable_compilation_cache()
+    cluster.join(flags.distributed, *by_hand)
+    if architecture is None:
+        from gaitjax.evaluation.run import evaluate_stored
+
+        evaluate_stored(config, dataset, workdir, flags.model)
+        return 0
+
+    from gaitjax.training.run import Run
+
+    for departure in departures(config):
+        cluster.say(f"Departs from the {config.recipe} recipe: {departure}")
+    return 0 if Run(config, dataset, architecture, workdir)() else STOPPED
+
+
+def main() -> None:
+    restart_with_huge_pages()
+    try:
+        with exit_on_user_error():
+            status = run(sys.argv[1:])
+    except BaseException as failure:
+        if "jax" not in sys.modules or not sys.modules["jax"].distributed.is_initialized():
+            raise
+        # An orderly exit would wait minutes for the other processes, which are waiting for this one.
+        if not isinstance(failure, SystemExit):
+            traceback.print_exc()
+        sys.stdout.flush()
+        os._exit(2 if isinstance(failure, SystemExit) else 1)
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Pictures of what a model does: `report.html` and `gaitjax inspect`."""

@@ -1,0 +1,73 @@
+"""`gaitjax inspect`: counts, lengths and a contact sheet of a prepared dataset."""
+
+import collections
+
+import numpy as np
+
+from gaitjax.data.align import side_cut
+from gaitjax.data.dataset import Dataset
+from gaitjax.data.names import natural_key
+from gaitjax.errors import some
+from gaitjax.evaluation.tables import as_text
+from gaitjax.report import charts
+from gaitjax.report.html import figure, image, page, row, section, table, tag
+from gaitjax.report.run_report import PRIVACY
+
+SHEET_SEQUENCES, SHEET_FRAMES = 12, 12
+
+
+def inspect(dataset: Dataset) -> tuple[str, str]:
+    """A summary for the terminal, and a page."""
+    splits = {name: split for name, split in dataset.splits.items() if split.labels}
+    counts = [["split", "subjects", "sequences", "with poses", "frames", "shortest", "median", "longest"]]
+    histograms, sheets = [], []
+    for name, split in splits.items():
+        subjects = len({labels.subject for labels in split.labels})
+        lengths = (sum(split.frames), min(split.frames), int(np.median(split.frames)), max(split.frames))
+        counts.append(
+            [
+                name,
+                *(
+                    f"{n:,}"
+                    for n in (subjects, len(split.labels), sum(map(bool, split.pose_frames)), *lengths)
+                ),
+            ]
+        )
+        histograms.append(figure(charts.histogram(split.frames, "frames"), f"{name} sequences by length"))
+        read = dataset.reader(name)
+        for index in np.sort(
+            np.random.default_rng(0).permutation(len(split.labels))[:SHEET_SEQUENCES]
+        ).tolist():
+            frames = side_cut(read(index).silhouettes)
+            shown = frames[np.linspace(0, len(frames) - 1, SHEET_FRAMES).astype(int)]
+            sheets.append(
+                figure(
+                    image(np.hstack(list(shown)), "a walk"),
+                    f"{name}: {split.labels[index]}, {len(frames)} frames",
+                )
+            )
+
+    facts = [f"fingerprint: {dataset.fingerprint}"]
+    for field in ("type", "view"):
+        tally = collections.Counter(
+            getattr(labels, field) for split in splits.values() for labels in split.labels
+        )
+        facts.append(
+            f"{field}s: "
+            + some([f"{name or 'none'} ({tally[name]:,})" for name in sorted(tally, key=natural_key)], 16)
+        )
+    lengths = [count for split in splits.values() for count in split.frames]
+    tallies, edges = np.histogram(
+        lengths, np.unique(np.linspace(min(lengths), max(lengths) + 1, 9).astype(int))
+    )
+    bars = [
+        f"{low:>6}-{high - 1:<6}{tally:>8,} {'#' * round(40 * tally / tallies.max())}"
+        for low, high, tally in zip(edges, edges[1:], tallies, strict=False)
+    ]
+    return "\n".join([dataset.title, as_text(counts), *facts, "sequences by length:", *bars]), page(
+        dataset.title,
+        tag("p", "All data on this page is synthetic." if dataset.synthetic else PRIVACY),
+        section("Counts", "", table(counts), *(tag("p", fact) for fact in facts)),
+        section("Lengths", "", row(histograms)),
+        section("Contact sheet", "Sequences drawn at random, after alignment and the side cut.", row(sheets)),
+    )

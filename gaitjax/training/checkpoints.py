@@ -1,0 +1,145 @@
+"""A workdir's checkpoints. Only the leader touches them, and none is ever deleted."""
+
+import contextlib
+import logging
+import sys
+import uuid
+import zlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from etils import epath
+from orbax.checkpoint import v1 as ocp
+
+from gaitjax import storage
+from gaitjax.architecture import flatten
+from gaitjax.errors import UserError, some
+from gaitjax.model_file import StoredModel
+
+FORMAT_VERSION = 1
+
+
+class Checkpoint(NamedTuple):
+    step: int
+    state: dict[str, Any]  # NumPy `params`, `batch_stats` and `optimizer`, which suit any number of devices.
+    metadata: dict[str, Any]  # The `config`, and the `model` as model.npz describes it.
+
+    def model(self) -> StoredModel:
+        variables = {name: self.state[name] for name in ("params", "batch_stats")}
+        return StoredModel.described(self.metadata["model"], variables)
+
+
+class DamagedCheckpoint(UserError):
+    pass
+
+
+class Checkpoints:
+    def __init__(self, workdir: epath.Path) -> None:
+        self.folder = workdir / "checkpoints"
+        self._saving: tuple[int, Any] | None = None
+
+    def steps(self) -> list[int]:
+        folders = self.folder.iterdir() if self.folder.exists() else ()
+        return sorted(int(folder.name) for folder in folders if folder.name.isdecimal())
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        """Returns while the files are still being written."""
+        self.wait()
+        metadata = {
+            "format_version": FORMAT_VERSION,
+            "checksum": _checksum(checkpoint.state),
+            **checkpoint.metadata,
+        }
+        with self._writing(checkpoint.step), _alone():
+            response = ocp.save_async(
+                self.folder / str(checkpoint.step), checkpoint.state, custom_metadata=metadata
+            )
+        self._saving = checkpoint.step, response
+
+    def wait(self) -> None:
+        if self._saving:
+            (step, response), self._saving = self._saving, None
+            with self._writing(step):
+                response.result()
+
+    def load(self, step: int) -> Checkpoint:
+        path = self.folder / str(step)
+        try:
+            with _alone():
+                stored = ocp.metadata(path)
+                metadata = dict(stored.custom_metadata)
+                storage.require_version(metadata["format_version"], FORMAT_VERSION, path)
+                state = ocp.load(
+                    path, jax.tree.map(lambda leaf: np.empty(leaf.shape, leaf.dtype), stored.metadata)
+                )
+            if _checksum(state) != metadata["checksum"]:
+                raise ValueError("its checksum differs")
+        except (UserError, MemoryError, PermissionError):
+            raise
+        except Exception as error:  # Orbax and TensorStore have many types for a damaged file.
+            raise DamagedCheckpoint(f"The checkpoint {path} is damaged ({_brief(error)}).") from error
+        return Checkpoint(step, state, metadata)
+
+    def newest(self) -> Checkpoint | None:
+        """The newest whole checkpoint. Damaged ones on the way to it are reported."""
+        steps = self.steps()
+        for step in reversed(steps):
+            try:
+                return self.load(step)
+            except DamagedCheckpoint as damage:
+                print(f"warning: {damage}", file=sys.stderr)
+        if steps:
+            raise UserError(f"No checkpoint in {self.folder} is whole. Restore one, or use a new --workdir.")
+        return None
+
+    def set_aside_after(self, step: int) -> None:
+        """Free the names of the damaged checkpoints that a resumed run will write again."""
+        for later in self.steps():
+            if later > step:
+                (self.folder / str(later)).rename(self.folder / f"{later}.damaged-{uuid.uuid4().hex[:6]}")
+
+    @contextlib.contextmanager
+    def _writing(self, step: int) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            raise UserError(
+                f"Step {step} could not be saved in {self.folder} ({_brief(error)}). Earlier checkpoints are whole: "
+                "free some space or mend the folder, and run the same command again."
+            ) from error
+
+
+def read_model(workdir: epath.Path, step: int | None) -> StoredModel:
+    checkpoints = Checkpoints(workdir)
+    if not (steps := checkpoints.steps()):
+        raise UserError(f"{workdir} has no checkpoints. Give the workdir of a run, or a model.npz.")
+    if step is not None and step not in steps:
+        raise UserError(f"{workdir} has no checkpoint at step {step}; it has {some(steps, 20)}.")
+    checkpoint = checkpoints.newest() if step is None else checkpoints.load(step)
+    assert checkpoint is not None
+    return checkpoint.model()
+
+
+def _alone() -> Any:
+    """The state is replicated, so the leader has all of it and the others need no access to the folder."""
+    logging.getLogger("absl").setLevel(logging.CRITICAL)  # Orbax logs what it also raises.
+    context = ocp.Context()
+    context.multiprocessing.active_processes = {0}
+    return context
+
+
+def _checksum(state: dict[str, Any]) -> int:
+    checksum = 0
+    for name, value in sorted(flatten(state).items()):
+        checksum = zlib.crc32(np.ascontiguousarray(value), zlib.crc32(name.encode(), checksum))
+    return checksum
+
+
+def _brief(error: BaseException) -> str:
+    while error.__cause__ is not None:
+        error = error.__cause__
+    return (str(error).partition(" [source locations")[0].strip().splitlines() or [type(error).__name__])[0][
+        :300
+    ]

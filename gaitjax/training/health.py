@@ -1,0 +1,41 @@
+"""Noticing that training has gone wrong."""
+
+import math
+
+from gaitjax.errors import UserError
+
+PATIENCE = 10  # Consecutive steps.
+COLLAPSED_DISTANCE = 2e-3
+_DERIVED = ("loss", "active_triplets", "mean_distance", "accuracy", "gradient_norm", "statistics_norm")
+
+
+class Health:
+    def __init__(self) -> None:
+        self.failing = 0  # Consecutive steps whose update was skipped.
+        self._cause = ""
+        self._collapsed = 0
+
+    def observe(self, step: int, metrics: dict[str, float]) -> list[str]:
+        """Returns warnings, and raises once non-finite steps persist."""
+        warnings = []
+        broken = [name for name, value in metrics.items() if not math.isfinite(value)]
+        self.failing = self.failing + 1 if broken else 0
+        if self.failing == 1:
+            terms = [name for name in broken if name not in _DERIVED] or broken
+            self._cause = f"step {step}, in {' and '.join(terms)}"
+            warnings.append(f"warning: a non-finite value at {self._cause}. That update is skipped.")
+        if self.failing >= PATIENCE:
+            raise self.failure()
+        self._collapsed = self._collapsed + 1 if metrics["mean_distance"] < COLLAPSED_DISTANCE else 0
+        if self._collapsed == PATIENCE:
+            warnings.append(
+                f"warning: the embeddings have collapsed: their mean distance is {metrics['mean_distance']:.1e} at "
+                f"step {step}. Check the data with `gaitjax inspect`, or lower optimizer.learning_rate."
+            )
+        return warnings
+
+    def failure(self) -> UserError:
+        return UserError(
+            f"Training stopped: values have been non-finite since {self._cause}. None reached the weights or a "
+            "checkpoint. Lower optimizer.learning_rate, or check the data with `gaitjax inspect`."
+        )

@@ -1,0 +1,129 @@
+"""The training loop. It needs batches and a state, and knows nothing of datasets or files."""
+
+import collections
+import sys
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import jax
+import numpy as np
+from tqdm import tqdm
+
+from gaitjax import devices
+from gaitjax.config import Config
+from gaitjax.errors import UserError
+from gaitjax.training import cluster
+from gaitjax.training.health import Health
+from gaitjax.training.step import State, TrainStep
+
+STEPS_IN_FLIGHT = 2  # The host reads a step's metrics this much later, so the device never waits for it.
+
+
+def require_divisible(config: Config, device_count: int) -> None:
+    identities, sequences = config.data.identities, config.data.sequences
+    if identities * sequences % device_count == 0:
+        return
+    fitting = [
+        count for count in range(2, identities + device_count + 1) if count * sequences % device_count == 0
+    ]
+    nearest = [count for count in fitting if count < identities][-1:] + [
+        count for count in fitting if count > identities
+    ][:1]
+    raise UserError(
+        f"The batch of {identities}×{sequences} = {identities * sequences} sequences does not divide among {device_count} "
+        f"devices. The nearest that do: {' or '.join(f'--config.data.identities={count} ({count}×{sequences})' for count in nearest)}."
+    )
+
+
+def train(
+    config: Config,
+    step_function: TrainStep,
+    host_state: State,
+    batches: Iterable[dict[str, np.ndarray]],
+    start: int,
+    log: Callable[[int, dict[str, float]], None],
+    save: Callable[[int, State], None],
+) -> tuple[int, State]:
+    """Train from `start` finished steps until the end or a signal. Returns the last step and its state."""
+    mesh = devices.data_mesh(jax.devices())
+    update = step_function.jit(mesh, jax.default_backend())
+    monitor, step = _Monitor(config, start, log), start
+    try:
+        with jax.set_mesh(mesh), cluster.stop_requests() as should_stop, monitor.progress:
+            state = _on_devices(host_state, devices.replicated(mesh))
+            for step, host_batch in enumerate(batches, start + 1):
+                rate = step_function.optimizer.rate_after(step - 1, config.train.milestones)
+                batch = _on_devices(host_batch, devices.split_by_batch(mesh))
+                arguments = (state, batch, np.uint32(config.seed), np.uint32(step), np.float32(rate))
+                if step == start + 1:
+                    update = update.lower(*arguments).compile()
+                    monitor.start_clock()
+                state, metrics = update(*arguments)
+                monitor.add(step, metrics, rate)
+                last = should_stop(step) or step == config.train.steps
+                if last or step % config.train.save_every == 0:
+                    monitor.catch_up(0)
+                    if step == config.train.steps and monitor.health.failing >= min(2, step):
+                        raise monitor.health.failure()
+                    host_state = jax.tree.map(lambda leaf: np.array(leaf.addressable_data(0)), state)
+                    save(step, host_state)
+                if last:
+                    break
+    except jax.errors.JaxRuntimeError as error:
+        if "RESOURCE_EXHAUSTED" not in str(error) and "out of memory" not in str(error).lower():
+            raise
+        remedy = (
+            "Use more devices"
+            if config.train.remat
+            else "Pass --config.train.remat=True, or use more devices"
+        )
+        raise UserError(
+            f"A device ran out of memory. {remedy}; `gaitjax plan` shows what a config needs."
+        ) from error
+    return step, host_state
+
+
+def _on_devices(tree: Any, sharding: Any) -> Any:
+    return jax.tree.map(lambda leaf: jax.make_array_from_process_local_data(sharding, np.asarray(leaf)), tree)
+
+
+class _Monitor:
+    """Reads the metrics of finished steps, and passes them to the log, the progress bar and the health checks."""
+
+    def __init__(self, config: Config, start: int, log: Callable[[int, dict[str, float]], None]) -> None:
+        self._train, self._log = config.train, log
+        self._running: collections.deque[tuple[int, Any, float]] = collections.deque()
+        self._logged = start, time.perf_counter()
+        self.health = Health()
+        self.progress = tqdm(
+            desc="training",
+            initial=start,
+            total=config.train.steps,
+            unit="step",
+            mininterval=0.5 if sys.stderr.isatty() else 30,
+            disable=not cluster.is_leader(),
+        )
+
+    def start_clock(self) -> None:
+        self._logged = self._logged[0], time.perf_counter()
+        self.progress.unpause()
+
+    def add(self, step: int, metrics: Any, rate: float) -> None:
+        self._running.append((step, metrics, rate))
+        self.catch_up(STEPS_IN_FLIGHT)
+
+    def catch_up(self, leave: int) -> None:
+        while len(self._running) > leave:
+            step, on_device, rate = self._running.popleft()
+            metrics = {name: float(value) for name, value in jax.device_get(on_device).items()}
+            if step % self._train.log_every == 0 or step == self._train.steps:
+                (previous, then), now = self._logged, time.perf_counter()
+                self._log(
+                    step, metrics | {"learning_rate": rate, "step_seconds": (now - then) / (step - previous)}
+                )
+                self._logged = step, now
+            self.progress.set_postfix_str(f"loss {metrics['loss']:.3f}", refresh=False)
+            self.progress.update()
+            for warning in self.health.observe(step, metrics):
+                cluster.say(warning)
