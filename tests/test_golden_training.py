@@ -11,41 +11,43 @@ import torch
 from benchmarks import torch_baseline
 from gaitjax import opengait
 from gaitjax.architecture import flatten
-from gaitjax.data.align import undo_side_cut
-from gaitjax.data.augment import Augmentation
 from gaitjax.models import Batch
 from gaitjax.training.step import State, TrainStep
 from tests.golden.cases import TRAINING_CASES, load_case
 from tests.test_losses import triplet_by_loops
 
 
-@pytest.mark.parametrize("name", TRAINING_CASES)
-def test_three_updates_match_the_reference(name):
+def set_up(name, dtype):
     case, entries, config = load_case(name)
     stored = opengait.convert(entries, config, {})
-    keys = opengait.torch_keys(stored.architecture, flatten(stored.variables), gaitbase=False)
-    step = dataclasses.replace(TrainStep.of(config, stored.architecture, "cpu"), augmentation=Augmentation())
-    batch = {
-        "silhouettes": np.stack([undo_side_cut(clip) for clip in case["train/silhouettes"]]),
-        "labels": case["train/labels"],
-    } | ({"joints": case["train/joints"]} if "train/joints" in case else {})
+    step = dataclasses.replace(
+        TrainStep.of(config, stored.architecture, "cpu"),
+        augmentation=lambda key, clips: clips.astype(dtype) / 255,
+        dtype=dtype,
+    )
+    batch = {key: case[f"train/{key}"] for key in ("silhouettes", "labels", "joints") if f"train/{key}" in case}
 
     @jax.jit
     def update(state):
         gradients, batch_stats, metrics = step.gradients(state, batch, jax.random.key(0))
-        params, moments = step.optimizer.update(
-            state.params, gradients, state.optimizer, config.optimizer.learning_rate
-        )
+        params, moments = step.optimizer.update(state.params, gradients, state.optimizer, step.optimizer.learning_rate)
         return State(params, batch_stats, moments), gradients, (metrics["triplet"], metrics["cross_entropy"])
+
+    return case, stored, step, batch, update, step.initial_state(jax.tree.map(dtype, stored.variables))
+
+
+@pytest.mark.parametrize("name", TRAINING_CASES)
+def test_the_first_update_matches_the_reference(name):
+    case, stored, step, batch, update, state = set_up(name, np.float32)
+    keys = opengait.torch_keys(stored.architecture, flatten(stored.variables), gaitbase=False)
 
     def norms(variables):
         return {keys[name]: np.linalg.norm(np.float64(value)) for name, value in flatten(variables).items()}
 
-    state, gradients, losses = update(step.initial_state(stored.variables))
+    state, gradients, losses = update(state)
     np.testing.assert_allclose(losses, _first_losses(name, case, step, stored, batch), rtol=1e-5)
 
-    expected = json.loads(str(case["train/gradient_norms"]))
-    actual = norms({"params": gradients})
+    expected, actual = json.loads(str(case["train/gradient_norms"])), norms({"params": gradients})
     assert actual.keys() == expected.keys()
     cancelled = {key for key, norm in expected.items() if norm < 1e-9}  # Biases before a BatchNorm.
     assert all(key.endswith("bias") for key in cancelled)
@@ -56,9 +58,20 @@ def test_three_updates_match_the_reference(name):
     for key, norm in norms({"params": state.params, "batch_stats": state.batch_stats}).items():
         assert norm == pytest.approx(expected[key], rel=1e-4), key
 
-    for row in case["train/losses"][1:]:
-        state, _, losses = update(state)
-        np.testing.assert_allclose(losses, row, rtol=0.02)
+    if name == "gaitstr":  # Adam's small steps stay comparable in float32.
+        for row in case["train/losses"][1:]:
+            state, _, losses = update(state)
+            np.testing.assert_allclose(losses, row, rtol=0.02)
+
+
+@pytest.mark.parametrize("name", [name for name in TRAINING_CASES if name != "gaitstr"])
+def test_three_sgd_updates_match_in_float64(name):
+    """In float32 one flipped ReLU or max moves a later loss by percents, in PyTorch too."""
+    with jax.enable_x64():
+        case, *_, update, state = set_up(name, np.float64)
+        for row in case["train/losses"]:
+            state, _, losses = update(state)
+            np.testing.assert_allclose(losses, row, rtol=1e-4)
 
 
 def _first_losses(name, case, step, stored, batch):

@@ -11,18 +11,20 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-_BT = np.array([
-    [4, 0, -5, 0, 1, 0],
-    [0, -4, -4, 1, 1, 0],
-    [0, 4, -4, -1, 1, 0],
-    [0, -2, -1, 2, 1, 0],
-    [0, 2, -1, -2, 1, 0],
-    [0, 4, 0, -5, 0, 1],
-])  # fmt: skip
-_G = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
-_AT = np.array([[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]])
-INPUT, KERNEL, OUTPUT = (np.kron(matrix, matrix) for matrix in (_BT, _G, _AT))
+POINTS = (0, 0.625, -0.625, 1.5, -1.5)  # And infinity. These round less than the textbook's 0, ±1 and ±2.
 
+
+def _cook_toom() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Bᵀ, G and Aᵀ, scaled so that Bᵀ and Aᵀ are exact in float32."""
+
+    def evaluation(terms: int) -> np.ndarray:
+        return np.vstack([np.vander(POINTS, terms, increasing=True), np.eye(terms)[-1]])
+
+    scales = np.array([[math.prod(p - q for q in POINTS if q != p)] for p in POINTS] + [[1]])
+    return np.linalg.inv(evaluation(6)).T * scales, evaluation(3) / scales, evaluation(4).T
+
+
+INPUT, KERNEL, OUTPUT = (np.kron(matrix, matrix) for matrix in _cook_toom())
 VALUES_PER_CHUNK = 24_576  # Tiles × channels, few enough to stay in cache.
 
 
