@@ -16,7 +16,7 @@ class Architecture:
 
 
 def flatten(tree: dict[str, Any], separator: str = "/") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         if isinstance(value, dict):
             flat |= {f"{key}{separator}{inner}": leaf for inner, leaf in flatten(value, separator).items()}

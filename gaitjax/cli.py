@@ -303,8 +303,8 @@ def parser() -> argparse.ArgumentParser:
         help="XLA's description of a GPU, to compile for it instead of estimating memory",
     )
 
-    targets = commands.add_parser("launch", help=launch.__doc__, description=launch.__doc__)
-    targets = targets.add_subparsers(required=True, dest="target")
+    launching = commands.add_parser("launch", help=launch.__doc__, description=launch.__doc__)
+    targets = launching.add_subparsers(required=True, dest="target")
 
     def target(name: str, text: str) -> Any:
         flag = command(launch, targets, name, text)
@@ -322,7 +322,7 @@ def parser() -> argparse.ArgumentParser:
     flag("--accelerator_type", required=True, help="such as v5litepod-16")
     flag("--runtime_version", required=True, help="such as v2-alpha-tpuv5-lite")
     flag("--spot", action="store_true", help="ask for Spot capacity when making the slice")
-    flag("--python", default="python3", help="a Python of 3.11 or later on the workers")
+    flag("--python", help="a Python of 3.11 or later on the workers (default: fetch one with uv)")
     flag("--restarts", type=int, default=20, help="how many preemptions to outlive (default: 20)")
 
     flag = target("gke", "Submit a JobSet to the cluster that kubectl points at.")

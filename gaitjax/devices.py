@@ -15,7 +15,7 @@ from gaitjax import storage
 from gaitjax.config.validation import PRECISIONS
 from gaitjax.errors import UserError
 
-CPU_TUNING = {
+CPU_TUNING: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,  # AVX-512 goes unused unless asked for.
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",  # A third less memory to touch.
     "xla_cpu_experimental_ynn_fusion_type": "reduce",  # Eigen's batched products use every core; YNNPACK's do not.
@@ -58,6 +58,6 @@ def _cpu_tuning() -> dict[str, Any]:
 
 def enable_compilation_cache() -> None:
     """Keep compiled programs between runs, unless the user has chosen a folder for that."""
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(storage.cache_dir() / "xla"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

@@ -4,6 +4,9 @@ import contextlib
 import sys
 from collections.abc import Iterator, Sequence
 
+USER_ERROR = 2
+STOPPED = 143  # The exit status of a run that saved on a signal and can go on.
+
 
 class UserError(ValueError):
     """Bad input. The message names the file or key, and the remedy."""
@@ -15,7 +18,7 @@ def exit_on_user_error() -> Iterator[None]:
         yield
     except (UserError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(USER_ERROR)
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import signal
 import sys
 import traceback
 from collections.abc import Sequence
@@ -10,10 +9,8 @@ from collections.abc import Sequence
 from gaitjax import config as configs
 from gaitjax import storage
 from gaitjax.config.loading import departures, split_overrides
-from gaitjax.errors import UserError, exit_on_user_error
+from gaitjax.errors import STOPPED, USER_ERROR, UserError, exit_on_user_error
 from gaitjax.huge_pages import restart_with_huge_pages
-
-STOPPED = 128 + signal.SIGTERM  # The exit status of a run that saved and can go on.
 
 
 def parser() -> argparse.ArgumentParser:
@@ -76,13 +73,14 @@ def main() -> None:
         with exit_on_user_error():
             status = run(sys.argv[1:])
     except BaseException as failure:
-        if "jax" not in sys.modules or not sys.modules["jax"].distributed.is_initialized():
+        jax = sys.modules.get("jax")
+        if jax is None or not jax.distributed.is_initialized():
             raise
         # An orderly exit would wait minutes for the other processes, which are waiting for this one.
         if not isinstance(failure, SystemExit):
             traceback.print_exc()
         sys.stdout.flush()
-        os._exit(2 if isinstance(failure, SystemExit) else 1)
+        os._exit(USER_ERROR if isinstance(failure, SystemExit) else 1)
     sys.exit(status)
 
 

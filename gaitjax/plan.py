@@ -85,7 +85,7 @@ def compile_for_gpu(config: Config, architecture: Architecture, device_count: in
     )
 
 
-def compiled_bytes(compiled: Any) -> int:
+def compiled_bytes(compiled: Any) -> float:
     memory = compiled.memory_analysis()
     return (
         memory.temp_size_in_bytes

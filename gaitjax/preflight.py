@@ -1,9 +1,5 @@
 """Checking a config against its dataset, before JAX is loaded."""
 
-import os
-import subprocess
-import sys
-
 from gaitjax.architecture import Architecture
 from gaitjax.config import Config
 from gaitjax.data import dataset
@@ -17,12 +13,10 @@ def open_dataset(name: str, data_dir: str) -> Dataset:
     """The synthetic walkers are made on first use."""
     if name == "synthetic" and not (dataset.location_of(name, data_dir) / dataset.INDEX_FILE).exists():
         print(f"Generating the synthetic walkers in {data_dir}", flush=True)
-        # In a process of its own, since the workers fork and JAX's threads must not.
-        command = [sys.executable, "-m", "gaitjax.cli", "prepare", name, f"--data_dir={os.fspath(data_dir)}"]
-        if subprocess.run(command, check=False).returncode:
-            raise UserError(
-                f"The synthetic walkers could not be made in {data_dir}. Choose another with --config.data.dir."
-            )
+        from gaitjax.data_builders.base import Options
+        from gaitjax.prepare import prepare
+
+        print(prepare(name, Options(), data_dir), flush=True)
     return Dataset(name, data_dir)
 
 

@@ -34,10 +34,8 @@ def builder_class(name: str) -> type[GaitBuilder]:
         raise UserError(
             f"There is no dataset {name!r}. Choose one of {', '.join(dataset.BUILT_IN)}, or FILE.py:CLASS."
         )
-    members = vars(importlib.import_module(f"gaitjax.data_builders.{name}")).values()
-    return next(
-        member for member in members if inspect.isclass(member) and getattr(member, "name", "") == name
-    )
+    module = importlib.import_module(f"gaitjax.data_builders.{name}")
+    return getattr(module, "".join(word.capitalize() for word in name.split("_")))
 
 
 def prepare(

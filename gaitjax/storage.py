@@ -23,6 +23,10 @@ os.environ.setdefault("EPATH_USE_TF", "0")  # Or epath imports TensorFlow wherev
 
 def path(location: PathLike) -> epath.Path:
     if is_remote(location):
+        import fsspec
+
+        # Other processes write to the bucket too, so a remembered listing would be stale.
+        fsspec.config.conf.setdefault("gcs", {}).setdefault("cache_timeout", 0)
         return epath.Path(location)
     return epath.Path(os.path.abspath(os.path.expanduser(location)))
 
@@ -87,6 +91,9 @@ def copy_folder(source: epath.Path, target: epath.Path, last: str = "") -> None:
     if not is_remote(target):
         target.mkdir(parents=True, exist_ok=True)
     for file in sorted(source.iterdir(), key=lambda file: file.name == last):
+        if file.is_dir():
+            copy_folder(file, target / file.name)
+            continue
         with file.open("rb") as reading, (target / file.name).open("wb") as writing:
             shutil.copyfileobj(reading, writing, 2**24)
 

@@ -25,12 +25,16 @@ def set_up(name, dtype):
         augmentation=lambda key, clips: clips.astype(dtype) / 255,
         dtype=dtype,
     )
-    batch = {key: case[f"train/{key}"] for key in ("silhouettes", "labels", "joints") if f"train/{key}" in case}
+    batch = {
+        key: case[f"train/{key}"] for key in ("silhouettes", "labels", "joints") if f"train/{key}" in case
+    }
 
     @jax.jit
     def update(state):
         gradients, batch_stats, metrics = step.gradients(state, batch, jax.random.key(0))
-        params, moments = step.optimizer.update(state.params, gradients, state.optimizer, step.optimizer.learning_rate)
+        params, moments = step.optimizer.update(
+            state.params, gradients, state.optimizer, step.optimizer.learning_rate
+        )
         return State(params, batch_stats, moments), gradients, (metrics["triplet"], metrics["cross_entropy"])
 
     return case, stored, step, batch, update, step.initial_state(jax.tree.map(dtype, stored.variables))

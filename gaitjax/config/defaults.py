@@ -2,11 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from ml_collections import ConfigDict
 
-Config = ConfigDict
+Config: TypeAlias = ConfigDict
 
 
 def default_data_dir() -> str:

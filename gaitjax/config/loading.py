@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ml_collections import ConfigDict
+
 from gaitjax import plugins
 from gaitjax.architecture import flatten
 from gaitjax.config.defaults import Config, defaults
@@ -40,7 +42,7 @@ def load(name: str, overrides: Mapping[str, Any] | None = None) -> Config:
         config = plugins.resolve(f"{path}:get_config")()
     except (AttributeError, KeyError, NameError, SyntaxError, TypeError) as error:
         raise UserError(f"{path}: {error}") from error
-    if not isinstance(config, Config):
+    if not isinstance(config, ConfigDict):
         raise UserError(f"{path}: get_config() must return a config, such as gaitjax.config.defaults().")
     config.name = path.stem
     if path.is_relative_to(CONFIG_DIR):

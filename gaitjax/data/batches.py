@@ -64,6 +64,7 @@ class Batches:
             if skeleton is not None:
                 joints.append(skeleton)
         labels = np.array([self.labels[index] for index in chosen[rows]], np.int32)
-        return {"silhouettes": silhouettes, "labels": labels} | (
-            {"joints": np.stack(joints)} if joints else {}
-        )
+        batch: dict[str, np.ndarray] = {"silhouettes": silhouettes, "labels": labels}
+        if joints:
+            batch["joints"] = np.stack(joints)
+        return batch

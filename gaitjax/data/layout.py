@@ -39,7 +39,8 @@ def scan(root: Path, notes: list[Note], skip: str = "$^") -> Iterator[Folder]:
         stat = os.stat(path)
         if (stat.st_dev, stat.st_ino) in ancestors:
             return
-        files, folders = [], []
+        files: list[str] = []
+        folders: list[str] = []
         with os.scandir(path) as entries:
             for entry in entries:
                 if not is_hidden(entry.name):

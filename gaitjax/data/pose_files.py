@@ -174,7 +174,7 @@ def _numbers(text: str) -> np.ndarray:
 
 
 def _person(values: Any, score: Any = None, joint_counts: tuple[int, ...] = (17, 18, 25)) -> Person:
-    joints = np.array(values, np.float64).ravel()
+    joints = np.array(values, np.float64)
     if joints.size not in [3 * count for count in joint_counts]:
         raise ValueError(f"{joints.size} numbers are not x, y and confidence of 17, 18 or 25 joints")
     joints = joints.reshape(-1, 3)

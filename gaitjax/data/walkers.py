@@ -150,8 +150,8 @@ def _limbs(
         size = rng.uniform(0.08, 0.12)
         on_back = rng.random() < 0.5
         top = chest[0] - [traits["chest"] + 0.03, 0.05, 0] if on_back else body["right_wrist"] - [0, 0.1, 0]
-        radii = (size, 0.05, 0.13 if on_back else 0.05)
-        limbs.append(((top, radii), (top - [0, 2 * size, 0], radii)))
+        bag = (size, 0.05, 0.13 if on_back else 0.05)
+        limbs.append(((top, bag), (top - [0, 2 * size, 0], bag)))
     return limbs
 
 

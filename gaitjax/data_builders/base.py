@@ -1,11 +1,11 @@
 """What every builder shares: the record, parallel reading, and the index that goes with the records."""
 
 import concurrent.futures
-import contextlib
 import dataclasses
 import functools
 import hashlib
 import os
+import sys
 import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
@@ -23,6 +23,7 @@ from gaitjax.data.layout import Layout
 from gaitjax.data.partition import Partition
 from gaitjax.data.walk import Labels, Note, Source, Walk
 from gaitjax.errors import UserError, some
+from gaitjax.evaluation import protocols
 
 SHORT_SEQUENCE = 5
 
@@ -43,7 +44,6 @@ class Options:
 @dataclasses.dataclass(frozen=True)
 class Plan:
     sources: dict[str, list[Source]]  # By split.
-    partition: Partition
     protocol: dict[str, Any]
 
 
@@ -51,6 +51,7 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
     VERSION = tfds.core.Version(dataset.TFDS_VERSION)
     MANUAL_DOWNLOAD_INSTRUCTIONS: ClassVar[str | None] = "Extract the owner's download into manual_dir."
 
+    name: str  # TFDS derives it from the class's name.
     LAYOUT: ClassVar[Layout]
     SYNTHETIC: ClassVar[bool] = False
     OPTIONS: ClassVar[tuple[str, ...]] = ("manual_dir", "poses", "partition")
@@ -72,7 +73,8 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
 
     def protocol(self, test: Sequence[Labels], partition: Partition) -> dict[str, Any]:
         """The protocol's name and options, as `gaitjax.evaluation.protocols.build` takes them."""
-        return {"name": type(self).name, **partition.lists}
+        name = type(self).name
+        return {"name": name if name in protocols.NAMES else "folder", **partition.lists}
 
     @property
     def manual_dir(self) -> Path:
@@ -103,7 +105,9 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
             split: [source for source in sources if source.labels.subject in members]
             for split, members in splits.items()
         }
-        return Plan(chosen, partition, self.protocol([source.labels for source in chosen["test"]], partition))
+        protocol = self.protocol([source.labels for source in chosen["test"]], partition)
+        protocols.build(protocol, [])  # Refuses a partition that lacks the protocol's list.
+        return Plan(chosen, protocol)
 
     def source_record(self) -> dict[str, Any]:
         """What the build is made from, for telling later whether that has changed."""
@@ -211,11 +215,11 @@ def _read(source: Source) -> tuple[Walk, list[Note], tuple[bytes, bytes]]:
     )
 
 
-@contextlib.contextmanager
-def _workers() -> Iterator[concurrent.futures.Executor]:
+def _workers() -> concurrent.futures.Executor:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with concurrent.futures.ProcessPoolExecutor(cores, initializer=_start_worker) as pool:
-        yield pool
+    if "jax" in sys.modules:  # Forking is not safe beside JAX's threads.
+        return concurrent.futures.ThreadPoolExecutor(cores)
+    return concurrent.futures.ProcessPoolExecutor(cores, initializer=_start_worker)
 
 
 def _start_worker() -> None:

@@ -1,6 +1,7 @@
 """Pooling over frames and over horizontal strips."""
 
 from collections.abc import Callable
+from typing import cast
 
 import flax.linen as nn
 import jax
@@ -58,7 +59,7 @@ def encode(
 
     def encode_window(start: Array) -> Array:
         window = [lax.dynamic_slice_in_dim(x, start, WINDOW + 2 * reach, axis=1) for x in padded]
-        maps, map_mask = module.apply(variables, *window)
+        maps, map_mask = cast(tuple[Array, Array], module.apply(variables, *window))
         stride = (WINDOW + 2 * reach) // map_mask.shape[1]
         core = slice(reach // stride, (reach + WINDOW) // stride)
         return shrink(maps[:, core], map_mask[:, core])

@@ -56,10 +56,8 @@ def inspect(dataset: Dataset) -> tuple[str, str]:
             f"{field}s: "
             + some([f"{name or 'none'} ({tally[name]:,})" for name in sorted(tally, key=natural_key)], 16)
         )
-    lengths = [count for split in splits.values() for count in split.frames]
-    tallies, edges = np.histogram(
-        lengths, np.unique(np.linspace(min(lengths), max(lengths) + 1, 9).astype(int))
-    )
+    every = [count for split in splits.values() for count in split.frames]
+    tallies, edges = np.histogram(every, np.unique(np.linspace(min(every), max(every) + 1, 9).astype(int)))
     bars = [
         f"{low:>6}-{high - 1:<6}{tally:>8,} {'#' * round(40 * tally / tallies.max())}"
         for low, high, tally in zip(edges, edges[1:], tallies, strict=False)

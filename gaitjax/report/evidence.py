@@ -32,7 +32,8 @@ def save(
     clip: Callable[[int], Clip],
     embedder: Embedder,
 ) -> None:
-    arrays, misses = {}, []
+    arrays = {}
+    misses: list[dict[str, Any]] = []
     for miss in scores.worst:
         order, distances = (
             values[0] for values in nearest(embeddings[[miss.probe]], embeddings[miss.gallery], NEIGHBOURS)

@@ -37,11 +37,12 @@ class RunRecord:
             storage.read_json(folder / file) if (folder / file).exists() else None
             for file in ("results.json", "config.json")
         )
-        if results is None and config is None:
+        if results:
+            synthetic = results["run"].get("synthetic", False)
+        elif config:
+            synthetic = config["data"]["name"] == "synthetic"
+        else:
             raise UserError(f"{folder} is not a workdir: it has neither config.json nor results.json.")
-        synthetic = (
-            results["run"].get("synthetic", False) if results else config["data"]["name"] == "synthetic"
-        )
         return cls(name, results, read_metrics(folder), *evidence.load(folder), synthetic)
 
 

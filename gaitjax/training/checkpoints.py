@@ -1,8 +1,10 @@
 """A workdir's checkpoints. Only the leader touches them, and none is ever deleted."""
 
+import concurrent.futures
 import contextlib
 import logging
 import sys
+import tempfile
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -19,6 +21,7 @@ from gaitjax.errors import UserError, some
 from gaitjax.model_file import StoredModel
 
 FORMAT_VERSION = 1
+COMMIT_FILE = "commit_success.txt"
 
 
 class Checkpoint(NamedTuple):
@@ -36,13 +39,20 @@ class DamagedCheckpoint(UserError):
 
 
 class Checkpoints:
+    """Orbax works on a local folder. A bucket gets a copy of it, which ends with Orbax's commit file."""
+
     def __init__(self, workdir: epath.Path) -> None:
         self.folder = workdir / "checkpoints"
-        self._saving: tuple[int, Any] | None = None
+        self._remote = storage.is_remote(workdir)
+        self._saving: tuple[int, concurrent.futures.Future[None]] | None = None
 
     def steps(self) -> list[int]:
         folders = self.folder.iterdir() if self.folder.exists() else ()
-        return sorted(int(folder.name) for folder in folders if folder.name.isdecimal())
+        return sorted(
+            int(folder.name)
+            for folder in folders
+            if folder.name.isdecimal() and (not self._remote or (folder / COMMIT_FILE).exists())
+        )
 
     def save(self, checkpoint: Checkpoint) -> None:
         """Returns while the files are still being written."""
@@ -52,11 +62,22 @@ class Checkpoints:
             "checksum": _checksum(checkpoint.state),
             **checkpoint.metadata,
         }
+        target = self.folder / str(checkpoint.step)
+        local = epath.Path(tempfile.mkdtemp()) / "checkpoint" if self._remote else target
         with self._writing(checkpoint.step), _alone():
-            response = ocp.save_async(
-                self.folder / str(checkpoint.step), checkpoint.state, custom_metadata=metadata
-            )
-        self._saving = checkpoint.step, response
+            response = ocp.save_async(local, checkpoint.state, custom_metadata=metadata)
+
+        def finish() -> None:
+            response.result()
+            if self._remote:
+                if target.exists():  # Half of an upload.
+                    target.rmtree()
+                storage.copy_folder(local, target, last=COMMIT_FILE)
+                local.parent.rmtree()
+
+        pool = concurrent.futures.ThreadPoolExecutor(1)
+        self._saving = checkpoint.step, pool.submit(finish)
+        pool.shutdown(wait=False)
 
     def wait(self) -> None:
         if self._saving:
@@ -65,21 +86,24 @@ class Checkpoints:
                 response.result()
 
     def load(self, step: int) -> Checkpoint:
-        path = self.folder / str(step)
-        try:
-            with _alone():
-                stored = ocp.metadata(path)
-                metadata = dict(stored.custom_metadata)
-                storage.require_version(metadata["format_version"], FORMAT_VERSION, path)
-                state = ocp.load(
-                    path, jax.tree.map(lambda leaf: np.empty(leaf.shape, leaf.dtype), stored.metadata)
-                )
-            if _checksum(state) != metadata["checksum"]:
-                raise ValueError("its checksum differs")
-        except (UserError, MemoryError, PermissionError):
-            raise
-        except Exception as error:  # Orbax and TensorStore have many types for a damaged file.
-            raise DamagedCheckpoint(f"The checkpoint {path} is damaged ({_brief(error)}).") from error
+        path = local = self.folder / str(step)
+        with tempfile.TemporaryDirectory() as scratch:
+            if self._remote:
+                storage.copy_folder(path, local := epath.Path(scratch) / "checkpoint")
+            try:
+                with _alone():
+                    stored = ocp.metadata(local)
+                    metadata = dict(stored.custom_metadata)
+                    storage.require_version(metadata["format_version"], FORMAT_VERSION, path)
+                    state = ocp.load(
+                        local, jax.tree.map(lambda leaf: np.empty(leaf.shape, leaf.dtype), stored.metadata)
+                    )
+                if _checksum(state) != metadata["checksum"]:
+                    raise ValueError("its checksum differs")
+            except (UserError, MemoryError, PermissionError):
+                raise
+            except Exception as error:  # Orbax and TensorStore have many types for a damaged file.
+                raise DamagedCheckpoint(f"The checkpoint {path} is damaged ({_brief(error)}).") from error
         return Checkpoint(step, state, metadata)
 
     def newest(self) -> Checkpoint | None:
@@ -133,7 +157,7 @@ def _alone() -> Any:
 def _checksum(state: dict[str, Any]) -> int:
     checksum = 0
     for name, value in sorted(flatten(state).items()):
-        checksum = zlib.crc32(np.ascontiguousarray(value), zlib.crc32(name.encode(), checksum))
+        checksum = zlib.crc32(np.ascontiguousarray(value).data, zlib.crc32(name.encode(), checksum))
     return checksum
 
 

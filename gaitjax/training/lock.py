@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from etils import epath
 
 from gaitjax import storage
-from gaitjax.errors import UserError
+from gaitjax.errors import USER_ERROR, UserError
 
-LEASE_SECONDS = 60.0
+LEASE_SECONDS = float(os.environ.get("GAITJAX_LEASE_SECONDS", "60"))
 
 
 @contextlib.contextmanager
@@ -65,7 +65,7 @@ def _lease(file: epath.Path) -> Iterator[None]:
                         f"error: another run has taken over {file.parent}, so this one stops.",
                         file=sys.stderr,
                     )
-                    os._exit(2)
+                    os._exit(USER_ERROR)
                 file.write_text(f"{owner} {time.time()}")
             except Exception as error:  # A passing fault of the network; the next renewal may succeed.
                 print(f"warning: could not renew {file}: {error}", file=sys.stderr)
