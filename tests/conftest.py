@@ -13,7 +13,7 @@ os.environ["XDG_CACHE_HOME"] = str(_SCRATCH / "cache")
 os.environ["TFDS_DATA_DIR"] = str(_SCRATCH / "data")
 if not os.environ.get("GAITJAX_TEST_GPU"):
     os.environ["JAX_PLATFORMS"] = "cpu"
-    os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"  # Tiny models spend their time compiling.
+    os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"  # Compiles faster, and rounds differently.
 
 from gaitjax import devices  # noqa: E402
 from gaitjax.data.dataset import Dataset  # noqa: E402

@@ -6,12 +6,13 @@ import numpy as np
 from jax import Array
 
 from gaitjax.layers.linear import PartLinear, exact_einsum, per_part_init
+from gaitjax.layers.maxima import at_least
 from gaitjax.layers.norm import BatchNorm
 
 
 def unit(x: Array, axis: int) -> Array:
     """x / max(‖x‖, 1e-12), with a finite gradient at zero."""
-    return x / jnp.sqrt(jnp.maximum(jnp.square(x).sum(axis, keepdims=True), 1e-24))
+    return x / jnp.sqrt(at_least(jnp.square(x).sum(axis, keepdims=True), 1e-24))
 
 
 class CosineHead(nn.Module):

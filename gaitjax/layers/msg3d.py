@@ -8,6 +8,7 @@ from jax import Array
 
 from gaitjax.layers.graph import LinearNorm
 from gaitjax.layers.linear import precision_for
+from gaitjax.layers.maxima import largest
 from gaitjax.layers.norm import BatchNorm
 
 SCALES = 8
@@ -69,7 +70,7 @@ class MultiScaleTemporalConv(nn.Module):
             LinearNorm(width)(neighbours_in_time(nn.relu(branch), 3, dilation))
             for dilation, branch in enumerate(dilated, start=1)
         ]
-        branches.append(BatchNorm()(jnp.stack(neighbours_in_time(nn.relu(pooled), 3)).max(axis=0)))
+        branches.append(BatchNorm()(largest(jnp.stack(neighbours_in_time(nn.relu(pooled), 3)), 0)))
         return x + jnp.concatenate([*branches, pointwise], axis=-1)
 
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from gaitjax.layers.linear import at_least_float32
+from gaitjax.layers.maxima import at_least
 
 MOMENTUM = 0.9
 EPSILON = 1e-5
@@ -40,7 +41,7 @@ class BatchNorm(nn.Module):
             axes = tuple(range(x.ndim - self.feature_axes))
             mean = wide.mean(axes)
             if x.ndim >= 4 and self.feature_axes == 1:  # A large map is read once for both moments.
-                variance = jnp.maximum(jnp.square(wide).mean(axes) - jnp.square(mean), 0)
+                variance = at_least(jnp.square(wide).mean(axes) - jnp.square(mean), 0)
             else:  # Coordinates and embeddings can lie far from zero, where that form cancels.
                 variance = jnp.square(wide - mean).mean(axes)
             count = x.size // scale.size

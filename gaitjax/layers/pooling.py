@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from gaitjax.layers.linear import at_least_float32
+from gaitjax.layers.maxima import largest
 
 WINDOW = 384  # Frames encoded at once when a sequence is longer than two windows.
 
@@ -18,24 +19,24 @@ def frame_mask(silhouettes: Array, lengths: Array | None) -> Array | None:
     return None if lengths is None else jnp.arange(silhouettes.shape[1]) < lengths[:, None]
 
 
-def temporal_max(x: Array, mask: Array | None, keepdims: bool = False) -> Array:
+def temporal_max(x: Array, mask: Array | None) -> Array:
     """[n, S, ...] -> [n, ...]."""
     if mask is not None:
         x = jnp.where(jnp.expand_dims(mask, range(2, x.ndim)), x, -jnp.inf)
-    return x.max(axis=1, keepdims=keepdims)
+    return largest(x, 1)
 
 
 def strip_pool(maps: Array, parts: int) -> Array:
     """Mean + max of each horizontal strip: [..., H, W, C] -> float32 [..., parts, C]."""
     *leading, height, width, channels = maps.shape
     strips = maps.reshape(*leading, parts, height * width // parts, channels)
-    return at_least_float32(strips).mean(-2) + at_least_float32(strips.max(-2))
+    return at_least_float32(strips).mean(-2) + at_least_float32(largest(strips, -2))
 
 
 def max_over_frames(encoder: nn.Module, silhouettes: Array, mask: Array | None) -> Array:
     """[n, S, 64, 44] -> [n, H, W, C]: the temporal max of the encoder's maps."""
-    maxima = encode(encoder, silhouettes, mask, lambda maps, mask: temporal_max(maps, mask, keepdims=True))
-    return maxima.max(axis=1)
+    maxima = encode(encoder, silhouettes, mask, lambda maps, mask: temporal_max(maps, mask)[:, None])
+    return largest(maxima, 1)
 
 
 def encode(

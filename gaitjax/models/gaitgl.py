@@ -8,6 +8,7 @@ from jax import Array
 from gaitjax.layers.blocks import SPACE_TIME, TIME, rematerialised
 from gaitjax.layers.conv import Conv
 from gaitjax.layers.linear import at_least_float32
+from gaitjax.layers.maxima import at_least
 from gaitjax.layers.pooling import frame_mask, max_over_frames
 from gaitjax.models.interface import Batch, Features
 
@@ -97,5 +98,5 @@ class GaitGL(nn.Module):
         maps = at_least_float32(max_over_frames(self.encoder, silhouettes, frame_mask(silhouettes, lengths)))
         # Generalised mean over the width, taken in logarithms so that no power under- or overflows.
         power = self.param("gem_power", nn.initializers.constant(6.5), (1,))
-        log_mean = nn.logsumexp(power * jnp.log(jnp.maximum(maps, 1e-6)), axis=2) - jnp.log(maps.shape[2])
+        log_mean = nn.logsumexp(power * jnp.log(at_least(maps, 1e-6)), axis=2) - jnp.log(maps.shape[2])
         return Features(jnp.exp(log_mean / power))
