@@ -1,0 +1,1 @@
+"""gaitjax beside a plain PyTorch baseline: `python -m benchmarks.run`."""

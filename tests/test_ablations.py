@@ -174,6 +174,6 @@ def test_rematerialisation_keeps_the_mathematics(method):
         one_step(method, "full"),
         one_step(method, "full", remat=True),
     )
-    assert same_metrics == pytest.approx(metrics, rel=1e-5)
+    assert jax.tree.map(float, same_metrics) == pytest.approx(jax.tree.map(float, metrics), rel=1e-5)
     for name, value in plain.items():
         np.testing.assert_allclose(recomputed[name], value, atol=1e-5)

@@ -137,7 +137,7 @@ def steep(outputs, labels):
     return jnp.sqrt(0 * outputs.embeddings.sum())
 
 def greedy(outputs, labels):
-    index = jnp.arange(2**19, dtype=jnp.float32) * outputs.embeddings.sum()
+    index = jnp.arange(2**24, dtype=jnp.float32) * outputs.embeddings.sum()  # A petabyte: no address space has it.
     return jax.lax.stop_gradient(jnp.sort(jnp.outer(index, index))[0, 0])
 """
 
@@ -180,5 +180,5 @@ def test_collapsed_embeddings_draw_a_warning(origins_run, tmp_path):
 
 
 def test_running_out_of_memory_names_the_remedy(walkers, tmp_path):
-    process = start(tmp_path, with_loss(tmp_path, "greedy"), prefix=limited(f"-v {2**27}"))
+    process = start(tmp_path, with_loss(tmp_path, "greedy"))
     assert "--config.train.remat=True" in finish(process, status=2)

@@ -62,20 +62,17 @@ def test_the_first_update_matches_the_reference(name):
     for key, norm in norms({"params": state.params, "batch_stats": state.batch_stats}).items():
         assert norm == pytest.approx(expected[key], rel=1e-4), key
 
-    if name == "gaitstr":  # Adam's small steps stay comparable in float32.
-        for row in case["train/losses"][1:]:
-            state, _, losses = update(state)
-            np.testing.assert_allclose(losses, row, rtol=0.02)
 
-
-@pytest.mark.parametrize("name", [name for name in TRAINING_CASES if name != "gaitstr"])
-def test_three_sgd_updates_match_in_float64(name):
+@pytest.mark.parametrize("name", TRAINING_CASES)
+def test_three_updates_match_in_float64(name):
     """In float32 one flipped ReLU or max moves a later loss by percents, in PyTorch too."""
     with jax.enable_x64():
         case, *_, update, state = set_up(name, np.float64)
         for row in case["train/losses"]:
             state, _, losses = update(state)
-            np.testing.assert_allclose(losses, row, rtol=1e-4)
+            print(np.array(losses) / row - 1)
+            # The golden tolerance is 2%. Only `gaitstr` holds enough of the reference's rounding to need it.
+            np.testing.assert_allclose(losses, row, rtol=0.02 if name == "gaitstr" else 1e-4)
 
 
 def _first_losses(name, case, step, stored, batch):

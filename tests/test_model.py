@@ -12,6 +12,7 @@ from gaitjax import UserError, model_file
 from gaitjax.data.align import align, side_cut
 from gaitjax.model import Model
 from tests.commands import gaitjax, results, same_weights, weights
+from tests.golden.cases import relative_error
 from tests.models import random_model, tiny_config
 from tests.trees import masks, poses, write, write_frames, write_tree
 
@@ -140,9 +141,7 @@ program = jax.export.deserialize(open("m.stablehlo", "rb").read())
 np.save("out.npy", program.call(np.load("in.npy")[None], np.int32([6]))[0])
 """
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
-    np.testing.assert_allclose(
-        np.load(tmp_path / "out.npy"), package.load(tmp_path / "m.npz").embed(MASKS), atol=1e-5
-    )
+    assert relative_error(np.load(tmp_path / "out.npy"), package.load(tmp_path / "m.npz").embed(MASKS)) < 1e-5
     assert b"gaitjax/layers" not in (tmp_path / "m.stablehlo").read_bytes()
     with pytest.raises(UserError, match="it has 2, 4"):
         gaitjax("export", origins_run, "--step", "3", "--out", tmp_path / "m.npz")
