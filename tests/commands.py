@@ -63,7 +63,7 @@ def start(workdir, *flags, config="origins_demo", env=None, prefix=(), **options
 
 def finish(process, status=0):
     try:
-        output = process.communicate(timeout=300)[0]
+        output = process.communicate(timeout=150)[0]
     finally:
         process.kill()
     assert process.returncode == status, output
@@ -82,7 +82,7 @@ def gaitjax(*arguments, as_process=False, status=0):
 
 
 def wait_for(condition, *processes):
-    deadline = time.monotonic() + 240
+    deadline = time.monotonic() + 150
     while not condition():
         for process in processes:
             assert process.poll() is None or condition(), process.stdout.read()

@@ -41,13 +41,28 @@ def row_config(method, row, **more):
 
 
 @functools.cache
-def one_step(method, row, remat=False):
-    """The weights before and after, and the metrics."""
+def jitted_step(method, row, remat):
+    """With the loss weights as an argument, so that rows which differ in nothing else compile once."""
     config = row_config(method, row, **{"train.remat": remat})
     stored = random_model(config)
     step = dataclasses.replace(TrainStep.of(config, stored.architecture, "cpu"), augmentation=Augmentation())
     batch = random_batch(stored, frames=config.data.frames // 10)
-    state, metrics = jax.jit(step.__call__)(step.initial_state(stored.variables), batch, 0, 1, 0.1)
+
+    @jax.jit
+    def update(state, batch, weights):
+        objective = dataclasses.replace(step.objective, **weights)
+        return dataclasses.replace(step, objective=objective)(state, batch, 0, 1, 0.1)
+
+    return stored, functools.partial(update, step.initial_state(stored.variables), batch)
+
+
+@functools.cache
+def one_step(method, row, remat=False):
+    """The weights before and after, and the metrics."""
+    only_weights = all(key.startswith("loss.") for key in ROWS[method, row])
+    stored, update = jitted_step(method, "full" if only_weights else row, remat)
+    objective = TrainStep.of(row_config(method, row), stored.architecture, "cpu").objective
+    state, metrics = update({key: value for key, value in vars(objective).items() if key.endswith("weight")})
     return flatten(stored.variables["params"]), flatten(jax.device_get(state.params)), jax.device_get(metrics)
 
 

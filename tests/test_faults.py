@@ -17,7 +17,7 @@ from tests.trees import write
 KILLS = int(os.environ.get("GAITJAX_TEST_KILLS", "3"))
 LONG = (
     f"--config.train.steps={max(60, 20 * KILLS)}",
-    "--config.train.milestones=30",
+    "--config.train.milestones=3,30",
     "--config.train.save_every=4",
 )
 ENDLESS = ("--config.train.steps=100000", "--config.train.save_every=100000")

@@ -70,7 +70,6 @@ def test_three_updates_match_in_float64(name):
         case, *_, update, state = set_up(name, np.float64)
         for row in case["train/losses"]:
             state, _, losses = update(state)
-            print(np.array(losses) / row - 1)
             # The golden tolerance is 2%. Only `gaitstr` holds enough of the reference's rounding to need it.
             np.testing.assert_allclose(losses, row, rtol=0.02 if name == "gaitstr" else 1e-4)
 

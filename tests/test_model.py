@@ -129,6 +129,7 @@ def test_a_pose_model(gaitstr_run, tmp_path):
             model.embed(MASKS, joints)
 
 
+@pytest.mark.smoke
 def test_export_writes_any_step_and_a_program_that_needs_no_gaitjax(origins_run, tmp_path):
     gaitjax("export", origins_run, "--step", "2", "--out", tmp_path / "m.npz")
     assert same_weights(weights(tmp_path / "m.npz"), weights(origins_run, 2))

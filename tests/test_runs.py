@@ -17,6 +17,7 @@ from tests.trees import masks, write_frames, write_tree
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
+@pytest.mark.smoke
 def test_the_workdir(origins_run):
     assert {"config.json", "checkpoints", "model.npz", "report.html"} <= {
         path.name for path in origins_run.iterdir()

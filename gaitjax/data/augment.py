@@ -73,7 +73,7 @@ def warp(frames: Array, matrix: Array) -> Array:
     rows, columns = np.mgrid[:height, :width].astype(np.float32)
     x, y, scale = exact_einsum("ij,jhw->ihw", matrix, np.stack([columns, rows, np.ones_like(rows)]))
     x, y = x / scale, y / scale
-    pixels = jnp.reshape(frames, (-1, length))
+    pixels = jnp.asarray(frames).reshape(-1, length)
     warped = jnp.zeros(frames.shape, jnp.float32)
     for row in (jnp.floor(y), jnp.floor(y) + 1):
         for column in (jnp.floor(x), jnp.floor(x) + 1):

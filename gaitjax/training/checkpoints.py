@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import functools
 import logging
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+import orbax.checkpoint
 from etils import epath
 from orbax.checkpoint import v1 as ocp
 
@@ -42,6 +44,7 @@ class Checkpoints:
     """Orbax works on a local folder. A bucket gets a copy of it, which ends with Orbax's commit file."""
 
     def __init__(self, workdir: epath.Path) -> None:
+        _quieten_orbax()
         self.folder = workdir / "checkpoints"
         self._remote = storage.is_remote(workdir)
         self._saving: tuple[int, concurrent.futures.Future[None]] | None = None
@@ -64,11 +67,14 @@ class Checkpoints:
         }
         target = self.folder / str(checkpoint.step)
         local = epath.Path(tempfile.mkdtemp()) / "checkpoint" if self._remote else target
-        with self._writing(checkpoint.step), _alone():
-            response = ocp.save_async(local, checkpoint.state, custom_metadata=metadata)
+        # The v1 API reads what this writes. Its own save waits for every process, whichever are active.
+        alone = orbax.checkpoint.options.MultiprocessingOptions(active_processes={0})
+        saver = orbax.checkpoint.StandardCheckpointer(multiprocessing_options=alone)
+        with self._writing(checkpoint.step):
+            saver.save(local, checkpoint.state, custom_metadata=metadata)
 
         def finish() -> None:
-            response.result()
+            saver.close()
             if self._remote:
                 if target.exists():  # Half of an upload.
                     target.rmtree()
@@ -148,10 +154,23 @@ def read_model(workdir: epath.Path, step: int | None) -> StoredModel:
 
 def _alone() -> Any:
     """The state is replicated, so the leader has all of it and the others need no access to the folder."""
-    logging.getLogger("absl").setLevel(logging.CRITICAL)  # Orbax logs what it also raises.
     context = ocp.Context()
     context.multiprocessing.active_processes = {0}
     return context
+
+
+@functools.cache
+def _quieten_orbax() -> None:
+    """It logs what it also raises, and after a failure each array still in flight prints a traceback."""
+    logging.getLogger("absl").setLevel(logging.CRITICAL)
+    logging.getLogger("asyncio").addFilter(lambda record: "tensorstore" not in record.getMessage())
+    report = sys.unraisablehook
+
+    def unless_abandoned(unraisable: Any) -> None:
+        if str(unraisable.exc_value) != "Event loop is closed":
+            report(unraisable)
+
+    sys.unraisablehook = unless_abandoned
 
 
 def _checksum(state: dict[str, Any]) -> int:

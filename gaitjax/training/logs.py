@@ -4,6 +4,7 @@ import json
 import math
 import os
 import shutil
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -29,18 +30,28 @@ def read_metrics(workdir: epath.Path) -> list[dict[str, Any]]:
     return rows
 
 
+def _tensorboard() -> Any:
+    """Imported with PyTorch hidden, which it would load for nothing wherever that is installed."""
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault("torch", None)
+    try:
+        import tensorboardX
+    finally:
+        if modules["torch"] is None:
+            del modules["torch"]
+    return tensorboardX
+
+
 class Logs:
     """Continues from `step`, dropping the lines of later steps, which are about to be run again."""
 
     def __init__(self, workdir: epath.Path, step: int) -> None:
-        from tensorboardX import SummaryWriter
-
         self._workdir, self._remote = workdir, storage.is_remote(workdir)
         # An object in a bucket cannot grow, so the files grow here and are copied.
         self._folder = Path(tempfile.mkdtemp() if self._remote else workdir)
         kept = [row for row in read_metrics(workdir) if row["step"] <= step]
         storage.write(self._folder / METRICS_FILE, "".join(json.dumps(row) + "\n" for row in kept))
-        self._events = SummaryWriter(
+        self._events = _tensorboard().SummaryWriter(
             str(self._folder), purge_step=step + 1, filename_suffix=f".{os.getpid()}", flush_secs=30
         )
         self._synced = time.monotonic()
