@@ -212,7 +212,8 @@ def parser() -> argparse.ArgumentParser:
     flag = command(prepare)
     flag(
         "dataset",
-        help="casia_b, ou_mvlp, gait3d, grew, ccpg, sustech1k, ccgr_mini, psymo, synthetic, folder or FILE.py:CLASS",
+        help="casia_b, ou_mvlp, gait3d, grew, ccpg, sustech1k, ccgr_mini, psymo, synthetic, "
+        "folder or FILE.py:CLASS",
     )
     flag("--manual_dir", type=_folder, help="the extracted silhouettes")
     flag("--poses", type=_folder, help="the extracted poses, if they are elsewhere")

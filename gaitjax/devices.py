@@ -18,7 +18,8 @@ from gaitjax.errors import UserError
 CPU_TUNING: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,  # AVX-512 goes unused unless asked for.
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",  # A third less memory to touch.
-    "xla_cpu_experimental_ynn_fusion_type": "reduce",  # Eigen's batched products use every core; YNNPACK's do not.
+    # Eigen's batched products use every core; YNNPACK's do not.
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE",
 }
 
 

@@ -38,7 +38,8 @@ def run(arguments: Sequence[str]) -> int:
     by_hand = (flags.coordinator, flags.processes, flags.process_id)
     if by_hand != (None,) * 3 and (None in by_hand or not 0 <= flags.process_id < flags.processes):
         raise UserError(
-            "--coordinator, --processes and --process_id go together, with the id from 0 to one below the count."
+            "--coordinator, --processes and --process_id go together, "
+            "with the id from 0 to one below the count."
         )
     config = configs.load(flags.config, overrides)
     workdir = storage.path(flags.workdir or f"runs/{config.name}")

@@ -147,7 +147,7 @@ class Model:
     def intermediates(
         self, frames: Frames, joints: ArrayLike | None = None, align: bool = True
     ) -> dict[str, np.ndarray]:
-        """Origins' `gates` and `attention` [S, parts, heads], and GaitSTR's `refined_joints` and `refined_bones`."""
+        """Origins' `gates` and `attention` [S, parts, heads]; GaitSTR's `refined_joints` and `_bones`."""
         return self._embedder.intermediates(self._clip(frames, joints, align))
 
     def _clip(self, frames: Frames, joints: ArrayLike | None, align: bool) -> Clip:

@@ -108,7 +108,8 @@ def convert(entries: Entries, config: Config, provenance: dict[str, Any]) -> Sto
     if any(problems.values()):
         found = "; ".join(f"{problem}: {some(names, 8)}" for problem, names in problems.items() if names)
         raise UserError(
-            f"The checkpoint does not fit {config.name} ({found}). Name the --config that it was trained with, "
+            f"The checkpoint does not fit {config.name} ({found}). "
+            "Name the --config that it was trained with, "
             "with --config.model.* overrides if its sizes differ."
         )
     alignment = "area" if config.data.name == "ccpg" else "bicubic"

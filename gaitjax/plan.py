@@ -140,13 +140,15 @@ def plan(config: Config, device_count: int, classes: int | None, gpu_spec: str |
             "estimated from the weights and the maps kept for the backward pass; --gpu_spec compiles instead"
         )
     return "\n".join([
-        f"{config.name}: {data.identities}×{data.sequences}×{data.frames} frames on {device_count} device(s), "
+        f"{config.name}: {data.identities}×{data.sequences}×{data.frames} frames on {device_count} "
+        "device(s), "
         f"{architecture.classes:,} classes, train.remat={config.train.remat}",
         f"parameters         {count_parameters(variable_shapes(architecture)):,} (counted from their shapes)",
         f"FLOPs per step     {count_flops(traced.jaxpr.jaxpr) / 1e12:.3g} TFLOP over all devices "
         "(counted from the step's convolutions and matrix products, two per multiply-add)",
         f"memory per device  {memory / 1e9:.3g} GB ({how})",
-        "lowering           the step lowers for TPU and for CUDA (this checks shapes and operations, not speed)",
+        "lowering           the step lowers for TPU and for CUDA (this checks shapes and operations, "
+        "not speed)",
     ])  # fmt: skip
 
 

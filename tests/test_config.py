@@ -76,7 +76,7 @@ def test_an_impossible_value_names_its_key(key, value):
 
 
 def test_a_typo_in_a_config_file_is_refused(tmp_path):
-    text = "from gaitjax import config\ndef get_config():\n    c = config.defaults()\n    c.train.step = 3\n    return c"
+    text = "from gaitjax import config\ndef get_config():\n    config.defaults().train.step = 3"
     with pytest.raises(UserError, match=r"typo.py.*step"):
         config.load(str(write(tmp_path / "typo.py", text)))
 

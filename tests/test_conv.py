@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from jax import lax
 
-from gaitjax.layers.conv import convolve, native
-from gaitjax.layers.cpu_conv import Window
+from gaitjax import devices
+from gaitjax.layers.conv import convolve
+from gaitjax.layers.native_conv import Window, native
 from tests.golden.cases import relative_error
 
 CASES = {
@@ -61,3 +62,8 @@ def test_the_route_follows_the_platform_lowered_for(platform, is_native):
     text = loss.trace(*shapes).lower(lowering_platforms=(platform,)).as_text()
     assert ("stablehlo.convolution" in text) == is_native
     assert ("stablehlo.while" in text) != is_native
+
+
+def test_xla_accepts_every_tuning_option():
+    """One that it does not is dropped without a word, which only a benchmark would show."""
+    assert devices._cpu_tuning() == devices.CPU_TUNING

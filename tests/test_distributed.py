@@ -104,7 +104,8 @@ from gaitjax import devices, plan
 from tests.models import MODELS, tiny_config
 name, overrides = MODELS[sys.argv[1]]
 config = tiny_config(name, overrides | {"data.identities": 4, "data.frames": 7, "model.pose.frames": 50})
-print(plan.trace(config, plan.assumed_architecture(config, 5), devices.data_mesh(jax.devices()), "cpu").lower().compile().as_text())
+traced = plan.trace(config, plan.assumed_architecture(config, 5), devices.data_mesh(jax.devices()), "cpu")
+print(traced.lower().compile().as_text())
 """
 
 

@@ -1,5 +1,6 @@
 """Every command and snippet in the manual runs, at a tiny size, and what it says of names is true."""
 
+import functools
 import re
 import shlex
 import shutil
@@ -8,6 +9,7 @@ import tomllib
 
 import numpy as np
 import pytest
+import tensorflow_datasets as tfds
 import torch
 
 from benchmarks import run as benchmark
@@ -69,6 +71,8 @@ def run_command(words):
             benchmark.main([*flags, "--only=nothing"])
         case ["gaitjax", "sweep", *flags]:
             gaitjax("sweep", *flags, *SMALL, "--seeds=0")
+        case ["gaitjax", "plan", *flags]:
+            gaitjax("plan", *flags, *SMALL, "--config.data.identities=4")
         case ["gaitjax", *arguments]:
             assert arguments[0] != "launch" or "--dry_run" in arguments
             gaitjax(*arguments, *SMALL * ("--config" in arguments))
@@ -89,6 +93,8 @@ def test_a_page_runs_from_top_to_bottom(page, readers_files, walkers, tmp_path, 
         (tmp_path / entry.name).symlink_to(entry)
     shutil.copytree(walkers.location.parent, tmp_path / "data/synthetic")
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "data"))
+    # TFDS reads that variable only once.
+    monkeypatch.setattr(tfds, "data_source", functools.partial(tfds.data_source, data_dir=tmp_path / "data"))
     monkeypatch.chdir(tmp_path)
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
         assert language in ("bash", "python")

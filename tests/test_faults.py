@@ -137,7 +137,7 @@ def steep(outputs, labels):
     return jnp.sqrt(0 * outputs.embeddings.sum())
 
 def greedy(outputs, labels):
-    index = jnp.arange(2**24, dtype=jnp.float32) * outputs.embeddings.sum()  # A petabyte: no address space has it.
+    index = jnp.arange(2**24, dtype=jnp.float32) * outputs.embeddings.sum()  # Squared, a petabyte.
     return jax.lax.stop_gradient(jnp.sort(jnp.outer(index, index))[0, 0])
 """
 

@@ -78,7 +78,7 @@ def _first_losses(name, case, step, stored, batch):
     """The golden losses, but for one that holds the reference's own rounding.
 
     The reference takes distances in float32 and leaves an item's distance to itself at about 1e-3, where ours
-    is zero. In the `gaitstr` case, whose samples nearly coincide in many parts, that adds 0.025% to the triplet
+    is zero. In the `gaitstr` case, whose samples often nearly coincide, that adds 0.025% to the triplet
     loss. So our embeddings must give the golden value by the reference's arithmetic, and our loss must be the
     exact loss of those embeddings.
     """

@@ -81,7 +81,7 @@ def test_arrays_in_either_order(tmp_path):
 
 def test_poses_that_belong_to_nothing_are_refused(tmp_path):
     write(tmp_path / "poses/2/nm/0.json", alphapose(POSES))
-    with pytest.raises(UserError, match="No poses .* such as 1/nm/0"):
+    with pytest.raises(UserError, match=r"No poses .* such as 1/nm/0"):
         read(tmp_path)
 
 

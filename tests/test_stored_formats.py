@@ -1,4 +1,4 @@
-"""What each format version stored still opens whole. The files in `stored/` are synthetic, and never change."""
+"""What each format version stored still opens whole. The files in `stored/` are synthetic and fixed."""
 
 import shutil
 from pathlib import Path

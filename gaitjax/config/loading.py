@@ -29,14 +29,15 @@ def find(name: str) -> Path:
     stem = name.removeprefix("configs/").removeprefix("baselines/").removesuffix(".py")
     if stem not in built_in():
         raise UserError(
-            f"{name!r} is neither a config file nor a built-in config.{_suggest(Path(name).stem, built_in())} "
+            f"{name!r} is neither a config file nor a built-in "
+            f"config.{_suggest(Path(name).stem, built_in())} "
             f"The built-in ones are {', '.join(built_in())}."
         )
     return built_in()[stem]
 
 
 def load(name: str, overrides: Mapping[str, Any] | None = None) -> Config:
-    """The validated config of a file or a built-in name. Overrides are values, or text as on a command line."""
+    """The validated config of a file or a built-in name. Overrides are values or command-line text."""
     path = find(name)
     try:
         config = plugins.resolve(f"{path}:get_config")()

@@ -85,7 +85,7 @@ def warp(frames: Array, matrix: Array) -> Array:
 
 
 def erased_box(corner: Array, boxes: Array, height: int, width: int) -> Array:
-    """bool [H, W]: the first of the drawn boxes that fits, 5 to 20% of the frame. Inputs are uniform in 0..1."""
+    """bool [H, W]: the first drawn box that fits, 5 to 20% of the frame. Inputs are uniform in 0..1."""
     area, aspect = (0.05 + 0.15 * boxes[0]) * height * width, 0.3 + (1 / 0.3 - 0.3) * boxes[1]
     heights, widths = jnp.round(jnp.sqrt(area * aspect)), jnp.round(jnp.sqrt(area / aspect))
     fits = (heights < height) & (widths < width)

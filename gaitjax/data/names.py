@@ -23,7 +23,8 @@ def frame_numbers(files: Sequence[str]) -> list[int]:
     for file, row in zip(files, rows, strict=True):
         if len(row) != len(rows[0]):
             raise UserError(
-                f"{file} is not numbered like {Path(files[0]).name}, so the order of the frames is ambiguous. "
+                f"{file} is not numbered like {Path(files[0]).name}, "
+                "so the order of the frames is ambiguous. "
                 "Rename or remove one of them."
             )
     columns = list(zip(*rows, strict=True))

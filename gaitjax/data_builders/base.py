@@ -178,7 +178,8 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
                     yield position * (2**128 // len(sources)), {**source.labels._asdict(), **vars(walk)}
         if not rows:
             raise UserError(
-                f"No {split} sequence has a usable frame; see {some([note.where for note in self.notes[-3:]])}."
+                f"No {split} sequence has a usable frame; "
+                f"see {some([note.where for note in self.notes[-3:]])}."
             )
 
     def _admit(self, labels: Labels, walk: Walk, digests: tuple[bytes, bytes]) -> bool:
@@ -197,7 +198,8 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
         if len(walk.poses):
             if index["joints"] not in (0, walk.poses.shape[1]):
                 raise UserError(
-                    f"{labels} has {walk.poses.shape[1]} joints, but others have {index['joints']}. Use one skeleton."
+                    f"{labels} has {walk.poses.shape[1]} joints, but others have {index['joints']}. "
+                    "Use one skeleton."
                 )
             index["joints"] = walk.poses.shape[1]
         record = (index["fingerprint"] + str(labels)).encode() + b"".join(digests)

@@ -25,17 +25,19 @@ def write(location: storage.PathLike, embeddings: np.ndarray, labels: Sequence[L
 def score_file(
     location: str, protocol_name: str, partition: str | None, gallery: Sequence[str], out: str | None
 ) -> dict[str, Any]:
-    """The results, which also go to `out`. GREW's submission goes beside `out`, or else beside the embeddings."""
+    """The results, which also go to `out`. GREW's submission goes beside `out` or the embeddings."""
     arrays = storage.read_arrays(location)
     if missing := [key for key in ("embeddings", *LABEL_KEYS) if key not in arrays]:
         raise UserError(
-            f"{location} lacks {some(missing)}. It needs embeddings [N, parts, dim], subjects, types and views."
+            f"{location} lacks {some(missing)}. It needs embeddings [N, parts, dim], subjects, "
+            "types and views."
         )
     embeddings = as_embeddings(arrays["embeddings"], f"`embeddings` in {location}")
     for key in LABEL_KEYS:
         if arrays[key].shape != (len(embeddings),):
             raise UserError(
-                f"`{key}` in {location} has shape {arrays[key].shape}, but there are {len(embeddings)} embeddings."
+                f"`{key}` in {location} has shape {arrays[key].shape}, "
+                f"but there are {len(embeddings)} embeddings."
             )
     if gallery and protocol_name != "folder":
         raise UserError(

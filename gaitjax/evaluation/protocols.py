@@ -112,7 +112,8 @@ FIXED = {
             "grew",
             (Condition("local", Select("02"), Select("01"), across_views=False, ranks=(1, 5, 10, 20)),),
             submission=(Select("03"), Select("0[12]")),
-            caveat="GREW's local score is not comparable with published figures, which come from the owner's server.",
+            caveat="GREW's local score is not comparable with published figures, "
+            "which come from the owner's server.",
         ),
         Protocol(
             "psymo",
@@ -139,7 +140,8 @@ def build(description: dict[str, Any], labels: Sequence[Labels]) -> Protocol:
         raise UserError(f"There is no protocol {name!r}. Choose one of {', '.join(NAMES)}.")
     if LISTED[name] not in description:
         raise UserError(
-            f"{name}'s protocol needs the {LISTED[name].upper()} list of its partition file. Pass --partition FILE."
+            f"{name}'s protocol needs the {LISTED[name].upper()} list of its partition file. "
+            "Pass --partition FILE."
         )
     listed = frozenset(description[LISTED[name]])
     inside, outside = Select(names=listed), Select(names=listed, outside=True)

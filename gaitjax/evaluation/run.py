@@ -32,7 +32,8 @@ def evaluate_stored(config: Config, dataset: Dataset, workdir: epath.Path, file:
     preflight.require_test_split(dataset, needs_poses=bool(model.architecture.joints))
     if model.alignment != dataset.alignment:
         cluster.say(
-            f"note: the model was trained on {model.alignment} alignment, and {dataset.name} has {dataset.alignment}."
+            f"note: the model was trained on {model.alignment} alignment, "
+            f"and {dataset.name} has {dataset.alignment}."
         )
 
     folder = (

@@ -28,9 +28,7 @@ class Scores:
     metrics: dict[str, float] = dataclasses.field(default_factory=dict)  # In percent.
     notes: list[str] = dataclasses.field(default_factory=list)
     curves: dict[str, list[float]] = dataclasses.field(default_factory=dict)  # Ranks 1 to 20, by condition.
-    matrices: dict[str, dict[str, Any]] = dataclasses.field(
-        default_factory=dict
-    )  # Rank-1, probe by gallery view.
+    matrices: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)  # Rank-1, view by view.
     worst: list[Miss] = dataclasses.field(default_factory=list)
 
 
@@ -44,7 +42,8 @@ def require_scorable(protocol: Protocol, labels: Sequence[Labels]) -> None:
     types = sorted({item.type for item in labels})
     raise UserError(
         f"No test subject has both a probe and a gallery sequence under the {protocol.name} protocol "
-        f"({len(labels):,} test sequences, of types: {some(types, 8) or 'none'}). Check the split and the gallery."
+        f"({len(labels):,} test sequences, of types: {some(types, 8) or 'none'}). "
+        "Check the split and the gallery."
     )
 
 
@@ -95,7 +94,8 @@ def _retrieval(comparison: _Comparison, scores: Scores) -> dict[str, float] | No
     if not matched.all():
         fate = "left out" if condition.skip_unmatched else "counted as misses"
         scores.notes.append(
-            f"{name}: {np.sum(~matched):,} of {len(probes):,} probes have no match in the gallery and are {fate}."
+            f"{name}: {np.sum(~matched):,} of {len(probes):,} probes have no match in the gallery and are "
+            f"{fate}."
         )
     counted = matched | (not condition.skip_unmatched)
     if not counted.any():

@@ -12,7 +12,7 @@ from gaitjax.launch.job import Job, make_venv, option
 
 
 def launch(job: Job, flags: argparse.Namespace) -> None:
-    # JSON is YAML too, and leaves nothing to quote. A client-side apply would copy the code into an annotation.
+    # JSON is YAML with nothing to quote. A client-side apply would copy the code into an annotation.
     manifest = json.dumps(
         {"apiVersion": "v1", "kind": "List", "items": [_code(job), _jobset(job, flags)]}, indent=1
     )
@@ -38,7 +38,8 @@ def _jobset(job: Job, flags: argparse.Namespace) -> dict[str, Any]:
     if per_host < 1 or chips % per_host:
         raise UserError(f"--chips_per_host must divide the topology's {chips} chips.")
     hosts = chips // per_host
-    script = f"cp code/* . && {job.install_script(make_venv('python3'), 'tpu')} && exec {job.train_command(*['--distributed'] * (hosts > 1))}"
+    install = job.install_script(make_venv("python3"), "tpu")
+    script = f"cp code/* . && {install} && exec {job.train_command(*['--distributed'] * (hosts > 1))}"
     pod = {
         "restartPolicy": "Never",
         "terminationGracePeriodSeconds": 120,  # Time to save on SIGTERM.

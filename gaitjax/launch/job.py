@@ -32,7 +32,8 @@ class Job:
         name = flags.name or re.sub("[^a-z0-9]+", "-", f"gaitjax-{config.name.lower()}")[:40].rstrip("-")
         if not re.fullmatch("[a-z]([a-z0-9-]{0,38}[a-z0-9])?", name):
             raise UserError(
-                f"--name {name!r} must be up to 40 lower-case letters, digits and hyphens, starting with a letter."
+                f"--name {name!r} must be up to 40 lower-case letters, digits and hyphens, "
+                "starting with a letter."
             )
         files = {wheel.NAME: wheel.build()}
 
@@ -60,7 +61,8 @@ class Job:
         else:
             settings["data"]["dir"] = _reachable("data.dir", config.data.dir, shared_disk)
         config_file = re.sub(r"\W", "_", config.name, flags=re.ASCII) + ".py"
-        source = f"from gaitjax.config.loading import restore\n\n\ndef get_config():\n    return restore({settings!r})\n"
+        source = "from gaitjax.config.loading import restore\n\n\n"
+        source += f"def get_config():\n    return restore({settings!r})\n"
         return cls(name, files | {config_file: source.encode()}, config_file, workdir, flags.dry_run)
 
     @property
@@ -117,6 +119,7 @@ def option(name: str, value: object) -> list[str]:
 def _reachable(what: str, location: str, shared_disk: bool) -> str:
     if not shared_disk and not storage.is_remote(location):
         raise UserError(
-            f"{what} must be a gs:// path, since the workers' disks are their own and do not last; {location} is not."
+            f"{what} must be a gs:// path, since the workers' disks are their own and do not last; "
+            f"{location} is not."
         )
     return os.fspath(storage.path(location))

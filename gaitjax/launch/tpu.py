@@ -15,7 +15,10 @@ CONNECTION_LOST = 255
 GONE = ("PREEMPTED", "TERMINATED")
 PASSING = ("CREATING", "DELETING", "RESTARTING", "REPAIRING", "STARTING", "STOPPING")
 # The TPU images' own Python can be too old.
-FETCH_PYTHON = "python3 -m pip install --quiet --upgrade --target uv uv && uv/bin/uv venv --clear --seed --python 3.12 venv"
+FETCH_PYTHON = (
+    "python3 -m pip install --quiet --upgrade --target uv uv && "
+    "uv/bin/uv venv --clear --seed --python 3.12 venv"
+)
 
 
 def launch(job: Job, flags: argparse.Namespace) -> None:
@@ -72,7 +75,8 @@ def launch(job: Job, flags: argparse.Namespace) -> None:
             status = attempt([str(Path(staging, name)) for name in job.files], first=restart == 0)
             if status == 0:
                 print(
-                    f"The slice {job.name} is billed until you delete it: {shlex.join(gcloud('delete', job.name))}"
+                    f"The slice {job.name} is billed until you delete it: "
+                    f"{shlex.join(gcloud('delete', job.name))}"
                 )
                 return
             time.sleep(POLL_SECONDS)  # A preemption takes a moment to show.

@@ -11,8 +11,7 @@ from jax import Array, lax
 from jax.sharding import PartitionSpec
 
 from gaitjax.layers import cpu_conv
-from gaitjax.layers.cpu_conv import Window
-from gaitjax.layers.linear import precision_for
+from gaitjax.layers.native_conv import Window, native
 
 Triple = tuple[int, int, int]
 
@@ -35,30 +34,11 @@ class Conv(nn.Module):
             x = jnp.where(mask[:, :, None, None, None], x, 0)
         window = Window(self.strides, tuple((size - 1) // 2 * self.padded for size in self.kernel))
         shapes_only = self.is_initializing() or any(map(jax.export.is_symbolic_dim, x.shape))
-        y = (native if shapes_only else convolve)(x, kernel, window)
+        tuned = not shapes_only and cpu_conv.beats_xla(x, kernel, window)
+        y = (convolve if tuned else native)(x, kernel, window)
         if self.use_bias:
             y += self.param("bias", nn.initializers.zeros, (self.features,)).astype(y.dtype)
         return y
-
-
-def native(x: Array, kernel: Array, window: Window) -> Array:
-    """XLA's convolution, in two dimensions where it can be: it picks slow kernels for some 3-D shapes."""
-    n, frames, height, width, channels = x.shape
-    strides, padding = window.strides, [(pad, pad) for pad in window.padding]
-
-    def conv(x: Array, kernel: Array, axes: slice, letters: str) -> Array:
-        numbers = (f"N{letters}C", f"{letters}IO", f"N{letters}C")
-        return lax.conv_general_dilated(
-            x, kernel, strides[axes], padding[axes], dimension_numbers=numbers, precision=precision_for(x)
-        )
-
-    if kernel.shape[0] == strides[0] == 1:
-        y = conv(x.reshape(n * frames, height, width, channels), kernel[0], slice(1, 3), "HW")
-        return y.reshape(n, frames, *y.shape[1:])
-    if kernel.shape[1:3] == strides[1:] == (1, 1):
-        y = conv(x.reshape(n, frames, height * width, channels), kernel[:, 0], slice(0, 2), "HW")
-        return y.reshape(n, y.shape[1], height, width, y.shape[-1])
-    return conv(x, kernel, slice(0, 3), "DHW")
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))

@@ -1,40 +1,34 @@
-"""Convolutions as matrix products, for the CPU, where XLA's own gradients are several times slower."""
+"""Convolutions as matrix products, for the shapes at which that beats XLA's own on a CPU."""
 
 import math
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from gaitjax.layers import winograd
+from gaitjax.layers.native_conv import Window, native
 
 
-class Window(NamedTuple):
-    """Strides and zero padding along (time, height, width)."""
-
-    strides: tuple[int, ...]
-    padding: tuple[int, ...]
+def beats_xla(x: Array, kernel: Array, window: Window) -> bool:
+    """XLA is slow with one input channel, and at the gradients of strided, 3-D and pointwise kernels."""
+    in_time, in_space = kernel.shape[0] > 1, kernel.shape[1] > 1
+    if x.shape[-1] == 1 or max(window.strides) > 1 or in_time == in_space:
+        return True
+    return x.shape[-1] >= 64 and _suits_winograd(x, kernel, window)
 
 
 def forward(x: Array, kernel: Array, window: Window) -> Array:
     """[n, S, H, W, C] * [t, h, w, C, K] -> [n, S', H', W', K]."""
     if _suits_winograd(x, kernel, window):
         return winograd.forward(x, kernel)
-    return _direct(x, kernel, window)
+    return (_direct if x.shape[-1] == 1 else native)(x, kernel, window)
 
 
 def gradients(x: Array, kernel: Array, gradient: Array, window: Window) -> tuple[Array, Array]:
     """The gradients of `x` and `kernel`, given that of the output."""
     if _suits_winograd(x, kernel, window):
         return winograd.gradients(x, kernel, gradient)
-    if (
-        window.strides == (1, 1, 1) and gradient.shape == x.shape
-    ):  # As in Winograd's: one set of patches serves both.
-        mirrored, patches = winograd.mirror(kernel), _patches(gradient, kernel.shape[:3], window)[0]
-        x_gradient = patches @ mirrored.reshape(-1, x.shape[-1])
-        mirrored_gradient = patches.T @ x.reshape(-1, x.shape[-1])
-        return x_gradient.reshape(x.shape), winograd.mirror(mirrored_gradient.reshape(mirrored.shape))
     return jax.vjp(lambda x, kernel: _direct(x, kernel, window), x, kernel)[1](gradient)
 
 
@@ -54,7 +48,7 @@ def _direct(x: Array, kernel: Array, window: Window) -> Array:
 
 
 def _patches(x: Array, sizes: tuple[int, ...], window: Window) -> tuple[Array, tuple[int, ...]]:
-    """What each output position sees, [positions, t·h·w·C], and the shape (n, S', H', W') of the positions."""
+    """What each output position sees, [positions, t·h·w·C], and the positions' shape (n, S', H', W')."""
     taps = [x]
     for axis, (size, stride, pad) in enumerate(zip(sizes, *window, strict=True), start=1):
         taps = [shifted for tap in taps for shifted in _shifts(tap, axis, size, stride, pad)]

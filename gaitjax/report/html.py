@@ -9,7 +9,8 @@ import numpy as np
 from PIL import Image
 
 STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #1c2330; max-width: 1120px; margin: 2em auto; padding: 0 1em }
+body { font: 15px/1.45 system-ui, sans-serif; color: #1c2330;
+       max-width: 1120px; margin: 2em auto; padding: 0 1em }
 h2 { margin-top: 1.8em; border-bottom: 1px solid #d8dde6 }
 p, figcaption { color: #505a6b; overflow-wrap: anywhere }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }

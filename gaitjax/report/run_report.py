@@ -48,7 +48,7 @@ class RunRecord:
 
 def write(folders: Sequence[epath.Path], target: epath.Path) -> list[RunRecord]:
     paths = [os.fspath(folder) for folder in folders]
-    shared = os.path.commonprefix([path.rpartition("/")[0] + "/" for path in paths]).rpartition("/")[0]
+    shared = "/".join(os.path.commonprefix([path.split("/")[:-1] for path in paths]))  # noqa: RUF071  By folder.
     runs = [
         RunRecord.read(folder, path[len(shared) + 1 :]) for folder, path in zip(folders, paths, strict=True)
     ]
@@ -163,7 +163,7 @@ def _misses(run: RunRecord) -> Markup:
                 figure(image(pixels, "a walk", 2), caption, class_="right" * right, style="width:176px")
             )
         rows.append(row(figures))
-    text = "Each probe beside its nearest gallery sequences, as a middle frame and a mean. A true match is green."
+    text = "Each probe beside its nearest gallery walks, as a middle frame and a mean. A true match is green."
     return section("The worst probes", text, *rows)
 
 

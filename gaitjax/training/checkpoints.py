@@ -136,7 +136,8 @@ class Checkpoints:
             yield
         except Exception as error:
             raise UserError(
-                f"Step {step} could not be saved in {self.folder} ({_brief(error)}). Earlier checkpoints are whole: "
+                f"Step {step} could not be saved in {self.folder} ({_brief(error)}). "
+                "Earlier checkpoints are whole: "
                 "free some space or mend the folder, and run the same command again."
             ) from error
 
@@ -183,6 +184,5 @@ def _checksum(state: dict[str, Any]) -> int:
 def _brief(error: BaseException) -> str:
     while error.__cause__ is not None:
         error = error.__cause__
-    return (str(error).partition(" [source locations")[0].strip().splitlines() or [type(error).__name__])[0][
-        :300
-    ]
+    first_line = str(error).partition(" [source locations")[0].strip().partition("\n")[0]
+    return first_line[:300] or type(error).__name__

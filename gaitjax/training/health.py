@@ -29,13 +29,15 @@ class Health:
         self._collapsed = self._collapsed + 1 if metrics["mean_distance"] < COLLAPSED_DISTANCE else 0
         if self._collapsed == PATIENCE:
             warnings.append(
-                f"warning: the embeddings have collapsed: their mean distance is {metrics['mean_distance']:.1e} at "
+                "warning: the embeddings have collapsed: "
+                f"their mean distance is {metrics['mean_distance']:.1e} at "
                 f"step {step}. Check the data with `gaitjax inspect`, or lower optimizer.learning_rate."
             )
         return warnings
 
     def failure(self) -> UserError:
         return UserError(
-            f"Training stopped: values have been non-finite since {self._cause}. None reached the weights or a "
+            f"Training stopped: values have been non-finite since {self._cause}. "
+            "None reached the weights or a "
             "checkpoint. Lower optimizer.learning_rate, or check the data with `gaitjax inspect`."
         )

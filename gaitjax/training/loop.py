@@ -1,6 +1,7 @@
 """The training loop. It needs batches and a state, and knows nothing of datasets or files."""
 
 import collections
+import math
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -24,15 +25,16 @@ def require_divisible(config: Config, device_count: int) -> None:
     identities, sequences = config.data.identities, config.data.sequences
     if identities * sequences % device_count == 0:
         return
-    fitting = [
-        count for count in range(2, identities + device_count + 1) if count * sequences % device_count == 0
+    stride = device_count // math.gcd(device_count, sequences)
+    below = identities // stride * stride
+    nearest = [
+        f"--config.data.identities={count} ({count}×{sequences})"
+        for count in (below, below + stride)
+        if count > 1
     ]
-    nearest = [count for count in fitting if count < identities][-1:] + [
-        count for count in fitting if count > identities
-    ][:1]
     raise UserError(
-        f"The batch of {identities}×{sequences} = {identities * sequences} sequences does not divide among {device_count} "
-        f"devices. The nearest that do: {' or '.join(f'--config.data.identities={count} ({count}×{sequences})' for count in nearest)}."
+        f"The batch of {identities}×{sequences} = {identities * sequences} sequences does not divide among "
+        f"{device_count} devices. The nearest that do: {' or '.join(nearest)}."
     )
 
 
@@ -89,7 +91,7 @@ def _on_devices(tree: Any, sharding: Any) -> Any:
 
 
 class _Monitor:
-    """Reads the metrics of finished steps, and passes them to the log, the progress bar and the health checks."""
+    """Passes the metrics of finished steps to the log, the progress bar and the health checks."""
 
     def __init__(self, config: Config, start: int, log: Callable[[int, dict[str, float]], None]) -> None:
         self._train, self._log = config.train, log

@@ -64,7 +64,8 @@ class Run:
             train.init_from = began["init_from"]
             if checkpoint.step < train.steps:
                 cluster.say(
-                    f"Resuming from step {checkpoint.step:,}, with the run's milestones {tuple(began['milestones'])}."
+                    f"Resuming from step {checkpoint.step:,}, "
+                    f"with the run's milestones {tuple(began['milestones'])}."
                 )
             return checkpoint.step, began["milestones"]
         if (self.workdir / "model.npz").exists():
@@ -115,7 +116,8 @@ class Run:
     def _introduce(self, state: State, batches: Batches) -> None:
         data, split = self.config.data, self.dataset.splits["train"]
         cluster.say(
-            f"Training {self.config.name} ({count_parameters(state._asdict()):,} parameters) on {self.dataset.title}: "
+            f"Training {self.config.name} ({count_parameters(state._asdict()):,} parameters) on "
+            f"{self.dataset.title}: "
             f"{self.architecture.classes:,} subjects, {len(batches.labels):,} sequences, batches of "
             f"{data.identities}×{data.sequences}×{data.frames} frames, {jax.device_count()} × "
             f"{jax.devices()[0].device_kind} in {np.dtype(self.step_function.dtype).name}."

@@ -55,7 +55,8 @@ def fine_tune(fresh: Variables, location: str) -> tuple[Variables, str]:
     encoder = [name for name in variables if place(name).startswith("params/backbone/encoder/")]
     if not loaded or 2 * len(set(encoder) & set(loaded)) < len(encoder):
         raise UserError(
-            f"train.init_from: the encoder in {location} is not this config's. Use the config that it was trained with."
+            f"train.init_from: the encoder in {location} is not this config's. "
+            "Use the config that it was trained with."
         )
     variables |= {name: offered[place(name)] for name in loaded}
 

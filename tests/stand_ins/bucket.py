@@ -1,4 +1,4 @@
-"""Stands in for Cloud Storage: `gs://` paths lead to the folder in $STAND_IN_BUCKETS, through fsspec alone."""
+"""Stands in for Cloud Storage: `gs://` paths lead to $STAND_IN_BUCKETS, through fsspec alone."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Stands in for gcloud, kubectl, sbatch, srun and scontrol. A worker's commands really run, in $STAND_IN_HOME."""
+"""Stands in for gcloud, kubectl and Slurm. A worker's commands really run, in $STAND_IN_HOME."""
 
 import base64
 import json
