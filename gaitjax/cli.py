@@ -348,11 +348,19 @@ def parser() -> argparse.ArgumentParser:
     return root
 
 
+def _require_new_output(flags: Flags) -> None:
+    out = getattr(flags, "out", None)
+    for name in ("model", "embeddings", "checkpoint", "partition"):
+        if out and (source := getattr(flags, name, None)) and Path(source).resolve() == Path(out).resolve():
+            raise UserError(f"--out would replace {source}, which this command reads. Choose another name.")
+
+
 def run(arguments: Sequence[str]) -> None:
     overrides, others = split_overrides(arguments)
     flags = parser().parse_args(others, argparse.Namespace(overrides=overrides))
     if overrides and "config" not in flags:
         raise UserError(f"--config.{next(iter(overrides))} belongs to a command that takes --config.")
+    _require_new_output(flags)
     flags.run(flags)
 
 

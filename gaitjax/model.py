@@ -71,6 +71,10 @@ class Model:
         self, sequences: Iterable[Frames], joints: Iterable[ArrayLike] | None = None, align: bool = True
     ) -> np.ndarray:
         """float32 [N, parts, dim] for walks of any lengths, each given as to `embed`."""
+        if isinstance(sequences, str | os.PathLike):
+            raise UserError(
+                f"embed_many takes a list of walks. For the tree in {sequences}, use embed_folder."
+            )
 
         def clips() -> Iterator[Clip]:
             poses = iter(() if joints is None else joints)
@@ -162,12 +166,12 @@ class Model:
                 )
         notes: list[Note] = []
         if isinstance(frames, str | os.PathLike):
-            if not os.path.isdir(frames):
-                raise UserError(f"{frames} is not a folder of frames.")
-            source = FileSource(
-                Labels("", "", ""), (os.fspath(frames),), alignment=self._alignment if align else "resize"
+            if not os.path.isdir(frames) or not any(map(frame_files.is_frame, os.listdir(frames))):
+                raise UserError(f"{frames} is not a folder of frames. For a tree of walks, use embed_folder.")
+            alignment = self._alignment if align else "none"
+            silhouettes = (
+                FileSource(Labels("", "", ""), (os.fspath(frames),), (), alignment).read(notes).silhouettes
             )
-            silhouettes = source.read(notes).silhouettes
         elif align:
             silhouettes = _aligned(frames, self._alignment, notes)
         else:

@@ -1,6 +1,7 @@
 """`model.npz`: a model's weights with a description of everything needed to run them."""
 
 import dataclasses
+import hashlib
 import json
 from typing import Any
 
@@ -33,6 +34,13 @@ class StoredModel:
             "alignment": self.alignment,
             "provenance": self.provenance,
         }
+
+    def digest(self) -> str:
+        """Tells these weights from any others."""
+        digest = hashlib.sha256()
+        for _, value in sorted(flatten(self.variables).items()):
+            digest.update(np.ascontiguousarray(value).data)
+        return digest.hexdigest()[:16]
 
     def with_plugin(self, plugin: str | None) -> "StoredModel":
         """Point a model defined outside the package at code that the caller, not the file, names."""

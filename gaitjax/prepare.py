@@ -64,6 +64,11 @@ def prepare(
                     "Pass --overwrite to replace it, or --name to keep both."
                 )
             return f"{name} is already prepared from these files, in {target}."
+        if not overwrite and target.exists() and any(target.iterdir()):
+            raise UserError(
+                f"{target} holds something else than a whole gaitjax dataset. "
+                "Choose another --name or --data_dir, or pass --overwrite to replace it."
+            )
         _build(builder)
         built = epath.Path(builder.data_dir)
         (built / NOTES_FILE).write_text(

@@ -12,6 +12,8 @@ from PIL import Image
 from gaitjax import UserError
 from gaitjax.data import pickles
 from gaitjax.data.align import align
+from gaitjax.data.masks import as_mask
+from gaitjax.data.names import frame_numbers
 from gaitjax.limits import MAX_FRAMES
 from tests.trees import masks, read_tree, write, write_frames, write_pickle
 
@@ -228,3 +230,41 @@ def test_wrong_pickles_are_named(tmp_path):
     write_frames(tmp_path / "1/nm/0", MASKS)
     with pytest.raises(UserError, match="both claim"):
         read_tree(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        lambda n: f"{1700000000 + n / 29.97:.6f}",
+        lambda n: str(round(1700000000.5 + n / 8, 3)),
+        lambda n: f"20240101_1200{int(n / 29.97):02}_{int(1000 * (n / 29.97 % 1)):03}",
+        lambda n: f"x{300 - 3 * n}_f{n}",
+        lambda n: f"{n}_x{300 - 3 * n}",
+    ],
+)
+def test_timestamps_and_coordinates_keep_the_order(name):
+    numbers = frame_numbers([f"{name(n)}.png" for n in range(60)])
+    assert numbers == sorted(set(numbers))
+
+
+def test_numbers_that_give_two_orders_are_refused():
+    with pytest.raises(UserError, match="in two ways"):
+        frame_numbers([f"{(n + 12) // 25}_{(n + 12) % 25}.png" for n in range(25)])
+
+
+@pytest.mark.parametrize(
+    "value", [np.uint8(2), np.uint8(15), np.uint8(128), np.uint16(900), np.float32(1.0000001)]
+)
+def test_a_figure_of_any_one_value_is_white(value):
+    mask = masks("walk")[0]
+    np.testing.assert_array_equal(as_mask((mask > 0) * value), mask)
+
+
+def test_label_maps_and_files_of_several_frames_are_refused(tmp_path):
+    write_frames(tmp_path / "labels/1", np.uint8(masks("walk") // 255 * (np.arange(60) % 9)))
+    with pytest.raises(UserError, match="too dim"):
+        read_tree(tmp_path / "labels")
+    first, *others = map(Image.fromarray, masks("walk"))
+    first.save(write(tmp_path / "pages/1/1.tif", ""), save_all=True, append_images=others)
+    with pytest.raises(UserError, match=r"1\.tif holds several pictures"):
+        read_tree(tmp_path / "pages")

@@ -171,3 +171,14 @@ def test_files_that_are_not_models_are_named(origins_run, tmp_path):
         with pytest.raises(UserError, match=message):
             package.load(tmp_path / f"{name}.npz")
     assert not marker.exists()
+
+
+def test_a_folder_is_taken_for_what_it_is(model, tmp_path):
+    write_frames(tmp_path / "raw", MASKS)
+    write_frames(tmp_path / "cut", side_cut(ALIGNED))
+    np.testing.assert_array_equal(model.embed(tmp_path / "cut", align=False), model.embed(MASKS))
+    with pytest.raises(UserError, match="aligned silhouettes are"):
+        model.embed(tmp_path / "raw", align=False)
+    for call in (model.embed, model.embed_many):
+        with pytest.raises(UserError, match="use embed_folder"):
+            call(tmp_path)

@@ -8,7 +8,18 @@ import pytest
 from gaitjax import UserError
 from gaitjax.data import pose_files
 from gaitjax.data.pose import as_poses, clip_frames, pose_clip
-from tests.trees import alphapose, masks, openpose, pose_text, poses, read_tree, write, write_frames
+from gaitjax.data.pose_files import Person, person_on_silhouette
+from tests.trees import (
+    alphapose,
+    masks,
+    openpose,
+    pose_text,
+    poses,
+    read_tree,
+    write,
+    write_frames,
+    write_pickle,
+)
 
 POSES = poses("walk", frames=12)
 TEXT_FORMS = {
@@ -123,3 +134,28 @@ def test_no_damage_yields_a_nan_or_a_giant(seed):
     values[rng.random(len(values)) < 0.2] = 3  # A single point.
     values[rng.random(values.shape[:2]) < rng.random()] = rng.choice([0, np.nan, np.inf, -1, 1e30])
     assert np.abs(pose_clip(as_poses(values, "poses"), 17, 10, normalize=True)).max() <= 50
+
+
+def test_one_walk_takes_its_pose_file_and_never_mixes_two(tmp_path):
+    write_frames(tmp_path / "walk", masks("a"))
+    for name in ("000", "090"):
+        write(tmp_path / f"poses/{name}.json", alphapose(poses(name)))
+    walks, _ = read_tree(tmp_path / "walk", tmp_path / "poses/090.json", pattern="{subject}/{type}")
+    np.testing.assert_array_equal(walks["walk"].poses, poses("090"))
+    with pytest.raises(UserError, match="each hold a whole walk"):
+        read_tree(tmp_path / "walk", tmp_path / "poses")
+
+
+def test_a_pickle_named_after_its_walk(tmp_path):
+    write_frames(tmp_path / "walks/1/a", masks("a"))
+    write_pickle(tmp_path / "poses/1/a.pkl", poses("a"))
+    np.testing.assert_array_equal(
+        read_tree(tmp_path / "walks", tmp_path / "poses")[0]["1/a"].poses, poses("a")
+    )
+
+
+def test_a_foot_outside_the_frame_loses_the_walker_only_by_ou_mvlps_rule():
+    mask = np.uint8(255 * (np.arange(10) < 5) * np.ones((10, 1)))
+    walker, bystander = Person(np.array([[2, 2, 1], [2, 10.5, 1]]), 1), Person(np.array([[8, 2, 1]] * 2), 1)
+    assert person_on_silhouette([bystander, walker], mask, wholly_inside=False) is walker
+    assert person_on_silhouette([walker, bystander], mask, wholly_inside=True) is bystander

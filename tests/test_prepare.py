@@ -137,3 +137,11 @@ def test_synthetic_walkers_are_repeatable_and_their_joints_jitter_around_the_cle
         heights[0] < heights[5] < heights[11] < heights[13] < heights[15]
     )  # Nose, shoulder, hip, knee, ankle.
     assert "synthetic data" in walkers.title
+
+
+def test_somebody_elses_dataset_is_not_replaced(tmp_path):
+    theirs = write(tmp_path / "data/lab/1.0.0/lab-train.tfrecord", "records")
+    flags = ["--name=lab", f"--manual_dir={write_tree(tmp_path / 'in')}", f"--data_dir={tmp_path / 'data'}"]
+    with pytest.raises(UserError, match="something else"):
+        gaitjax("prepare", "folder", *flags)
+    assert theirs.read_text() == "records"

@@ -7,7 +7,7 @@ import pytest
 
 from gaitjax import UserError
 from gaitjax.data.walk import Labels
-from gaitjax.evaluation import distances, metrics, protocols
+from gaitjax.evaluation import distances, embeddings_file, metrics, protocols
 from gaitjax.evaluation.scoring import score
 from gaitjax.evaluation.submission import submission_zip
 from tests.commands import gaitjax, results
@@ -142,3 +142,15 @@ def test_what_cannot_be_scored_is_named(change, protocol, message, tmp_path):
     np.savez(tmp_path / "e.npz", **{"embeddings": embeddings, **arrays, **change})
     with pytest.raises(UserError, match=message):
         gaitjax("score", tmp_path / "e.npz", "--protocol", protocol)
+
+
+def test_score_leaves_out_training_subjects_and_guards_its_input(tmp_path, capsys):
+    labels = [(s, t, v) for s in ("001", "075", "076") for t in ("nm-01", "nm-05") for v in ("000", "090")]
+    file = tmp_path / "e.npz"
+    embeddings_file.write(file, np.float32([int(item[0]) for item in labels]).reshape(-1, 1, 1), labels)
+    gaitjax("score", file, "--protocol=casia_b")
+    assert "4 sequences of subjects outside the test split" in capsys.readouterr().out
+    with pytest.raises(UserError, match="--gallery names nm-1"):
+        gaitjax("score", file, "--protocol=folder", "--gallery=nm-01,nm-1")
+    with pytest.raises(UserError, match="--out would replace"):
+        gaitjax("score", file, "--protocol=folder", "--out", file)

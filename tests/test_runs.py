@@ -195,3 +195,17 @@ def test_a_dataset_of_ones_own(tmp_path):
     train(tmp_path / "run", f"--config.data.dir={tmp_path}", "--config.eval.enabled=True", config=example)
     run = results(tmp_path / "run")["run"]
     assert (run["dataset"], run["sequences"]) == ("corridor", 16)
+
+
+def test_results_of_other_weights_or_settings_are_never_replaced_or_taken_for_a_runs_own(
+    origins_run, tmp_path
+):
+    workdir = shutil.copytree(origins_run, tmp_path / "run")
+    gaitjax("export", workdir, "--step=2", "--out", tmp_path / "early.npz")
+    for flag in ("--config.eval.max_frames=7", "--config.eval.max_frames=6", f"--model={tmp_path}/early.npz"):
+        main.run(training_flags(workdir, "--mode=eval", flag))
+    assert results(workdir) == results(origins_run) and len(list(workdir.glob("eval/*/results.json"))) == 3
+
+    main.run(training_flags(tmp_path / "scored", "--mode=eval", f"--model={origins_run}"))
+    with pytest.raises(UserError, match=r"results\.json that a new run would replace"):
+        train(tmp_path / "scored", "--config.seed=1")

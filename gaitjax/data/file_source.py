@@ -32,7 +32,7 @@ class FileSource:
     silhouettes: tuple[str, ...]  # Folders of frames, or one pickle.
     poses: tuple[str | Rows, ...] = ()  # Folders of pose files, or the files themselves.
     alignment: str = "bicubic"
-    trust_pose_scores: bool = True  # Whether the detector's score settles who is meant, if the mask cannot.
+    ou_mvlp_rule: bool = False  # Choose among people exactly as OpenGait does, without the detector's scores.
 
     def read(self, notes: list[Note]) -> Walk:
         frames: dict[int, str] = {}
@@ -51,10 +51,11 @@ class FileSource:
                 walk = Walk(frame_files.stack([]))
 
         def choose(frame: int, people: list[Person]) -> Person:
-            if self.trust_pose_scores:
+            if not self.ou_mvlp_rule:
                 people = sorted(people, key=lambda person: -person.score)
             with contextlib.suppress(KeyError, OSError, masks.NotAMask):
-                return pose_files.person_on_silhouette(people, frame_files.read_mask(frames[frame]))
+                mask = frame_files.read_mask(frames[frame])
+                return pose_files.person_on_silhouette(people, mask, wholly_inside=self.ou_mvlp_rule)
             return people[0]
 
         if self.poses and (found := pose_files.read_poses(self._pose_files(), choose, notes)):

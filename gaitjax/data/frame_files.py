@@ -37,6 +37,8 @@ def read_mask(file: str) -> np.ndarray:
     try:
         with Image.open(file, formats=_FORMATS) as image:
             masks.require_size(image.height, image.width, file)
+            if getattr(image, "is_animated", False):
+                raise UserError(f"{file} holds several pictures. Save each frame as a file of its own.")
             plain = image.mode in ("1", "L", "I", "I;16", "I;16B", "F", "RGB", "RGBA")
             pixels, lossy = (
                 np.asarray(image if plain else image.convert("RGBA")),
@@ -58,7 +60,8 @@ def align_frames(
     kept, refused = {}, []
     for number, name in names.items():
         try:
-            frame = align(read(number), alignment)
+            mask = read(number)
+            frame = masks.as_aligned(mask[None], name)[0] if alignment == "none" else align(mask, alignment)
         except masks.NotAMask as problem:
             refused.append(Note(f"frames dropped as {problem}", name))
             # A few may be failures of the segmenter, but most are a mistake.

@@ -82,7 +82,7 @@ class Layout:
     silhouette_pickle: str = "sil"  # Picks among pickles that are not named after their folder.
     pose_pickle: str = "pose"
     poses_beside_silhouettes: bool = True  # Whether to look for them when no folder of poses is named.
-    trust_pose_scores: bool = True
+    ou_mvlp_rule: bool = False
     skip: str = "$^"  # Folders that hold other modalities.
 
     def find(self, root: Path, poses: Path | None, notes: list[Note]) -> list[FileSource]:
@@ -101,7 +101,9 @@ class Layout:
             raise UserError(
                 _nothing_found(f"No silhouettes laid out like {self.example} are in {root}.", notes)
             )
-        if poses is not None:
+        if poses is not None and poses.is_file() and len(silhouettes) == 1 and not ARCHIVE.search(poses.name):
+            skeletons[next(iter(silhouettes))].append(os.fspath(poses))
+        elif poses is not None:
             pose_notes: list[Note] = []
             for folder in scan(poses, pose_notes, self.skip):
                 self._add_poses(folder, skeletons, own_tree=not poses.samefile(root))
@@ -122,7 +124,7 @@ class Layout:
                 _one_sequence(labels, silhouettes[labels]),
                 _one_sequence(labels, skeletons.get(labels, [])),
                 self.alignment,
-                self.trust_pose_scores,
+                self.ou_mvlp_rule,
             )
             for labels in sorted(silhouettes, key=lambda labels: names.natural_key("\0".join(labels)))
         ]
@@ -137,7 +139,7 @@ class Layout:
             if places := [folder.path] * bool(files) + _pickles(folder, self.pose_pickle, own_tree):
                 found[labels] += places
             return
-        for file in files:
+        for file in files + [file for file in folder.files if own_tree and file.lower().endswith(".pkl")]:
             if labels := self.label((*folder.parts, names.clean(file.rpartition(".")[0]))):
                 found[labels].append(os.path.join(folder.path, file))
         for file in folder.files:
@@ -149,6 +151,8 @@ class Layout:
 
 def folder_layout(root: Path, pattern: str | None, alignment: str = "bicubic") -> Layout:
     """The layout of a user's own tree. Without a pattern, its depth says which fields it has."""
+    if root.is_dir() and not any(entry.is_dir() and not is_hidden(entry.name) for entry in root.iterdir()):
+        pattern = ""  # One walk has no folders for a pattern to name.
     if pattern is None:
         depths: collections.Counter[int] = collections.Counter()
         doubled: collections.Counter[int] = collections.Counter()

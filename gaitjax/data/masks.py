@@ -38,6 +38,7 @@ def as_mask(pixels: np.ndarray, lossy: bool = False) -> np.ndarray:
         _require_white_on_black(grey)
     if lossy:  # Compression noise in the background would move the crop.
         return np.where(grey > max(int(grey.max()) // 2, 31), np.uint8(255), np.uint8(0))
+    _require_bright(grey)
     return grey
 
 
@@ -51,6 +52,7 @@ def as_aligned(frames: np.ndarray, name: str) -> np.ndarray:
     try:
         frames = to_bytes(frames)
         if frames.size:
+            _require_bright(frames)
             _require_white_on_black(
                 np.sort(frames[:: -(-len(frames) // 5)], axis=0)[min(len(frames), 5) // 3], 0.6
             )
@@ -60,16 +62,18 @@ def as_aligned(frames: np.ndarray, name: str) -> np.ndarray:
 
 
 def to_bytes(values: np.ndarray) -> np.ndarray:
-    """Booleans, 0..1, 0..255 or 16-bit values as uint8 0..255."""
+    """Booleans, 0..1, 0..255 or 16-bit values as uint8 0..255. A figure of one value becomes white."""
     if values.dtype.kind not in "biuf":
         raise BadValues(f"of type {values.dtype}, not numbers")
     peak = values.max(initial=0)
-    if values.dtype == np.uint8 and peak != 1:
+    if values.dtype == np.uint8 and peak == 255:
         return np.ascontiguousarray(values)
-    white = 1 if peak <= 1 else 65535 if peak > 255 and values.dtype.str[1:] == "u2" else 255
-    if not (values.min(initial=0) >= 0 and peak <= white):
+    white = 1 if peak < 1.001 else 65535 if peak > 255 and values.dtype.str[1:] == "u2" else 255
+    if not (values.min(initial=0) >= 0 and peak < white + 0.001):
         raise BadValues(f"valued from {values.min()} to {peak}, not within 0..1 or 0..255")
-    return np.ascontiguousarray(np.rint(values * np.float32(255 / white)), np.uint8)
+    if peak and np.count_nonzero(values) == np.count_nonzero(values == peak):
+        white = peak
+    return np.ascontiguousarray(np.rint(values * np.float32(255 / float(white))), np.uint8)
 
 
 def _from_colour(pixels: np.ndarray) -> np.ndarray:
@@ -85,6 +89,11 @@ def _from_colour(pixels: np.ndarray) -> np.ndarray:
     if max(channel[grey > 32].std() for channel in (red, green, blue)) > 20 or figure.all():
         raise NotAMask("a colour picture, not a mask; segment the walker first")
     return np.where(figure, np.uint8(255), np.uint8(0))  # One flat colour, as segmentation tools paint.
+
+
+def _require_bright(grey: np.ndarray) -> None:
+    if 0 < grey.max() < 32:
+        raise NotAMask("too dim for a mask; if its values are labels, make the walker's white")
 
 
 def _require_white_on_black(grey: np.ndarray, most_grey: float = 0.3) -> None:

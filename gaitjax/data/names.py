@@ -9,6 +9,7 @@ from gaitjax.data.walk import Labels
 from gaitjax.errors import UserError
 
 _NUMBER = re.compile(r"[0-9]+")
+_EPOCH = re.compile(r"(?<![0-9])[0-9]{10}\.[0-9]+")  # Seconds, whose fraction needs padding to sort.
 DEFAULT_PATTERNS = {0: "", 1: "{subject}", 2: "{subject}/{type}", 3: "{subject}/{type}/{view}"}
 
 
@@ -19,7 +20,8 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
 
 def frame_numbers(files: Sequence[str]) -> list[int]:
     """The number in each file's name that tells the frames apart, whatever text surrounds it."""
-    rows = [[int(number) for number in _NUMBER.findall(Path(file).stem)] for file in files]
+    stems = (_EPOCH.sub(lambda time: time[0].ljust(20, "0"), Path(file).stem) for file in files)
+    rows = [tuple(map(int, _NUMBER.findall(stem))) for stem in stems]
     for file, row in zip(files, rows, strict=True):
         if len(row) != len(rows[0]):
             raise UserError(
@@ -27,15 +29,27 @@ def frame_numbers(files: Sequence[str]) -> list[int]:
                 "so the order of the frames is ambiguous. "
                 "Rename or remove one of them."
             )
-    columns = list(zip(*rows, strict=True))
-    if not columns:
+    if not any(rows):
         return []
-    varying = [column for column in columns if len(set(column)) > 1] or columns[-1:]
-    for column in varying:
-        if len(set(column)) == len({*map(tuple, rows)}) and max(column) < 2**31:
-            return list(column)
-    order = {row: rank for rank, row in enumerate(sorted({*map(tuple, rows)}))}  # Timestamps, say.
-    return [order[tuple(row)] for row in rows]
+    in_order = sorted(set(rows))
+    columns = list(zip(*in_order, strict=True))
+    varying = [index for index, column in enumerate(columns) if len(set(column)) > 1] or [len(columns) - 1]
+    # Of the numbers that tell the frames apart, the densest is the likeliest to count them.
+    for index in sorted(varying, key=lambda index: max(columns[index]) - min(columns[index])):
+        column = columns[index]
+        if len(set(column)) < len(column) or max(column) >= 2**31:
+            continue
+        # Out of order, it is a counter after a coordinate, or else the fraction after a clock's seconds.
+        is_counter = 0.8 * (max(column) - min(column)) < len(column)
+        after_clock = 2 * len(set(columns[varying[0]])) <= len(column)
+        if list(column) == sorted(column) or (is_counter and not after_clock):
+            return [row[index] for row in rows]
+        if is_counter == after_clock:
+            raise UserError(
+                f"The numbers in names like {files[0]} order the frames in two ways. Number them 1, 2, 3."
+            )
+    ranks = {row: rank for rank, row in enumerate(in_order)}
+    return [ranks[row] for row in rows]
 
 
 def has_number(name: str) -> bool:

@@ -1,7 +1,7 @@
 """Which subjects train and which test, in the form of OpenGait's partition files."""
 
 import dataclasses
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from gaitjax import storage
 from gaitjax.data.names import natural_key
@@ -54,3 +54,16 @@ class Partition:
 
 def numbered(form: str, numbers: Iterable[int]) -> list[str]:
     return [form.format(number) for number in numbers]
+
+
+# The benchmarks whose split follows a rule.
+BY_RULE: dict[str, Callable[[], Partition]] = {
+    "casia_b": lambda: Partition.of(numbered("{:03}", range(1, 75)), numbered("{:03}", range(75, 125))),
+    "ou_mvlp": lambda: Partition.of(
+        numbered("{:05}", range(1, 10306, 2)), numbered("{:05}", [*range(2, 10307, 2), 10307])
+    ),
+    "grew": lambda: Partition.of(
+        numbered("{:05}train", range(1, 20_001)), [*numbered("{:05}", range(1, 6001)), "probe"]
+    ),
+    "ccpg": lambda: Partition.of(numbered("{:03}", range(100)), numbered("{:03}", range(100, 200))),
+}

@@ -61,14 +61,15 @@ def read_poses(
     return (poses, numbers) if poses is not None and poses.any() else None
 
 
-def person_on_silhouette(people: list[Person], mask: np.ndarray) -> Person:
-    """Whose joints cover most of the mask. A tie, or nobody wholly inside the frame, gives the first."""
+def person_on_silhouette(people: list[Person], mask: np.ndarray, wholly_inside: bool) -> Person:
+    """Whose joints cover most of the mask; in a tie, the first. `wholly_inside` is OpenGait's rule."""
 
     def covered(person: Person) -> float:
         x, y = np.trunc(person.joints[:, :2].T)
-        if not np.all((x >= 0) & (x < mask.shape[1]) & (y >= 0) & (y < mask.shape[0])):
+        inside = (x >= 0) & (x < mask.shape[1]) & (y >= 0) & (y < mask.shape[0])
+        if wholly_inside and not inside.all():
             return -np.inf
-        return float(mask[y.astype(int), x.astype(int)].sum())
+        return float(mask[y[inside].astype(int), x[inside].astype(int)].sum())
 
     return max(people, key=covered)
 
@@ -109,13 +110,17 @@ def _read_people(files: Sequence[str | Rows], notes: list[Note]) -> Iterator[tup
             yield from _csv_people(rows, notes)
     numbered = [path for path in paths if has_number(os.path.basename(path))]
     numbers = dict(zip(numbered, _pose_frame_numbers(numbered), strict=True))
+    whole = ""
     for path in paths:
         if os.path.getsize(path) > MAX_POSE_FILE_BYTES:
             raise UserError(
                 f"{path} is over {MAX_POSE_FILE_BYTES >> 20} MiB. Give one pose file per sequence."
             )
         try:
-            yield from _file_people(Path(path), numbers.get(path))
+            people = _file_people(Path(path), numbers.get(path))
+            if len({number for number, _ in people}) > 1 and (whole := whole or path) != path:
+                raise UserError(f"{whole} and {path} each hold a whole walk's poses. Give one for a walk.")
+            yield from people
         except UserError:
             raise
         except _DAMAGED as error:

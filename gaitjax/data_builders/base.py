@@ -20,7 +20,7 @@ from tqdm import tqdm
 from gaitjax.data import dataset
 from gaitjax.data.file_source import map_ahead
 from gaitjax.data.layout import Layout
-from gaitjax.data.partition import Partition
+from gaitjax.data.partition import BY_RULE, Partition
 from gaitjax.data.walk import Labels, Note, Source, Walk
 from gaitjax.errors import UserError, some
 from gaitjax.evaluation import protocols
@@ -69,6 +69,8 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
 
     def partition(self, subjects: Collection[str]) -> Partition:
         """Who trains and who tests, unless `--partition` says."""
+        if rule := BY_RULE.get(type(self).name):
+            return rule()
         return Partition.first(subjects, self.options.train_subjects)
 
     def protocol(self, test: Sequence[Labels], partition: Partition) -> dict[str, Any]:

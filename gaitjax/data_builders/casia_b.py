@@ -1,10 +1,8 @@
 """CASIA-B, from the owner's frames, OpenGait's pickles or the GaitSTR authors' CASIA-B-mix."""
 
-from collections.abc import Collection
 from typing import ClassVar
 
 from gaitjax.data.layout import Layout, ending_in
-from gaitjax.data.partition import Partition, numbered
 from gaitjax.data_builders.base import GaitBuilder
 
 
@@ -17,6 +15,3 @@ class CasiaB(GaitBuilder):
         ending_in(r"(?P<subject>\d{3})[/-](?P<type>(?:nm|bg|cl)-\d\d)[/-](?P<view>\d{3})"),
     )
     PUBLISHED_SEQUENCES: ClassVar = {"test": 5485}
-
-    def partition(self, subjects: Collection[str]) -> Partition:
-        return Partition.of(numbered("{:03}", range(1, 75)), numbered("{:03}", range(75, 125)))

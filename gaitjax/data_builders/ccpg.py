@@ -1,10 +1,8 @@
 """CCPG, from the owner's frames or OpenGait's pickles."""
 
-from collections.abc import Collection
 from typing import ClassVar
 
 from gaitjax.data.layout import Layout, ending_in
-from gaitjax.data.partition import Partition, numbered
 from gaitjax.data_builders.base import GaitBuilder
 
 
@@ -19,6 +17,3 @@ class Ccpg(GaitBuilder):
         skip="^CCPG_[A-F]_",  # The colour editions.
     )
     PUBLISHED_SEQUENCES: ClassVar = {"train": 8187, "test": 8095}
-
-    def partition(self, subjects: Collection[str]) -> Partition:
-        return Partition.of(numbered("{:03}", range(100)), numbered("{:03}", range(100, 200)))

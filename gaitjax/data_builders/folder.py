@@ -7,7 +7,7 @@ from gaitjax.data.layout import folder_layout
 from gaitjax.data.partition import Partition
 from gaitjax.data.walk import Labels, Source
 from gaitjax.data_builders.base import GaitBuilder
-from gaitjax.errors import UserError, some
+from gaitjax.evaluation.protocols import require_types
 
 
 class Folder(GaitBuilder):
@@ -20,9 +20,5 @@ class Folder(GaitBuilder):
         return layout.find(self.manual_dir, self.options.poses, self.notes)
 
     def protocol(self, test: Sequence[Labels], partition: Partition) -> dict[str, Any]:
-        types = sorted({labels.type for labels in test})
-        if test and (unknown := sorted(set(self.options.gallery or ()) - set(types))):
-            raise UserError(
-                f"--gallery names {some(unknown)}, but the test subjects' types are {some(types, 12)}."
-            )
+        require_types(self.options.gallery or (), test)
         return {"name": "folder", "gallery": list(self.options.gallery or ())}

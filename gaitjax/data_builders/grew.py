@@ -3,12 +3,11 @@
 import collections
 import dataclasses
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import ClassVar
 
 from gaitjax.data.layout import Layout, ending_in
 from gaitjax.data.names import undoubled
-from gaitjax.data.partition import Partition, numbered
 from gaitjax.data.walk import Labels, Source
 from gaitjax.data_builders.base import GaitBuilder
 
@@ -43,8 +42,3 @@ class Grew(GaitBuilder):
                 kind = "01" if seen[source.labels.subject] == 1 else "02"
                 sources[index] = dataclasses.replace(source, labels=source.labels._replace(type=kind))
         return sources
-
-    def partition(self, subjects: Collection[str]) -> Partition:
-        return Partition.of(
-            numbered("{:05}train", range(1, 20_001)), [*numbered("{:05}", range(1, 6001)), "probe"]
-        )

@@ -1,9 +1,6 @@
 """OU-MVLP, from the owner's frames and poses or OpenGait's pickles."""
 
-from collections.abc import Collection
-
 from gaitjax.data.layout import Layout, ending_in
-from gaitjax.data.partition import Partition, numbered
 from gaitjax.data_builders.base import GaitBuilder
 
 
@@ -17,10 +14,5 @@ class OuMvlp(GaitBuilder):
             r"(?P<subject>\d{5})/(?P<type>\d\d)/(?P<view>\d{3})",
             r"(?P<subject>\d{5})/(?P<view>\d{3})_(?P<type>\d\d)",
         ),
-        trust_pose_scores=False,
+        ou_mvlp_rule=True,
     )
-
-    def partition(self, subjects: Collection[str]) -> Partition:
-        return Partition.of(
-            numbered("{:05}", range(1, 10306, 2)), numbered("{:05}", [*range(2, 10307, 2), 10307])
-        )

@@ -7,7 +7,7 @@ import numpy as np
 
 import gaitjax
 from gaitjax import storage
-from gaitjax.data.partition import Partition
+from gaitjax.data.partition import BY_RULE, Partition
 from gaitjax.data.walk import Labels
 from gaitjax.errors import UserError, some
 from gaitjax.evaluation import protocols, submission
@@ -48,14 +48,25 @@ def score_file(
     description |= {
         key: arrays[key].astype(str).tolist() for key in protocols.LISTED.values() if key in arrays
     }
-    notes = []
+    notes, rows = [], list(range(len(labels)))
     if partition:
         split = Partition.read(partition)
         description |= split.lists
-        rows = [row for row, item in enumerate(labels) if item.subject not in split.train]
-        if len(rows) < len(labels):
-            notes.append(f"{len(labels) - len(rows):,} sequences of training subjects are left out.")
-            embeddings, labels = embeddings[rows], [labels[row] for row in rows]
+        rows = [row for row in rows if labels[row].subject in split.test]
+    elif protocol_name in BY_RULE:
+        train = BY_RULE[protocol_name]().train
+        rows = [row for row in rows if labels[row].subject not in train]
+    if not rows:
+        raise UserError(
+            f"{location} holds no test subject of {protocol_name}. Check the names and --partition."
+        )
+    if len(rows) < len(labels):
+        notes.append(
+            f"{len(labels) - len(rows):,} sequences of subjects outside the test split are left out."
+        )
+        embeddings, labels = embeddings[rows], [labels[row] for row in rows]
+    notes.append(f"{len({item.subject for item in labels}):,} subjects are scored.")
+    protocols.require_types(gallery, labels)
 
     protocol = protocols.build(description, labels)
     scores = score(embeddings, labels, protocol)

@@ -75,7 +75,7 @@ def evaluate(
         "sequences": len(labels),
         "notes": scores.notes,
         "config": config.to_dict() | {"model": model.architecture.model},
-        "weights": model.provenance,
+        "weights": model.provenance | {"digest": model.digest()},
         "devices": f"{jax.device_count()} × {jax.devices()[0].device_kind}",
         "versions": {"gaitjax": gaitjax.__version__}
         | {name: importlib.metadata.version(name) for name in ("jax", "jaxlib", "flax", "optax", "numpy")},

@@ -7,7 +7,7 @@ from typing import Any
 
 from gaitjax.data.names import natural_key
 from gaitjax.data.walk import Labels
-from gaitjax.errors import UserError
+from gaitjax.errors import UserError, some
 
 
 @dataclasses.dataclass(frozen=True)
@@ -148,6 +148,14 @@ def build(description: dict[str, Any], labels: Sequence[Labels]) -> Protocol:
     return Protocol(
         name, (_retrieval("", *((inside, outside) if LISTED[name] == "probe_set" else (outside, inside))),)
     )
+
+
+def require_types(gallery: Sequence[str], labels: Sequence[Labels]) -> None:
+    types = sorted({item.type for item in labels})
+    if labels and (unknown := sorted(set(gallery) - set(types))):
+        raise UserError(
+            f"--gallery names {some(unknown)}, but the test subjects' types are {some(types, 12)}."
+        )
 
 
 def _folder(labels: Sequence[Labels], gallery_types: Sequence[str]) -> Protocol:

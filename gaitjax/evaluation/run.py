@@ -2,7 +2,7 @@
 
 import dataclasses
 import hashlib
-import json
+from typing import Any
 
 import jax
 import numpy as np
@@ -36,9 +36,7 @@ def evaluate_stored(config: Config, dataset: Dataset, workdir: epath.Path, file:
             f"and {dataset.name} has {dataset.alignment}."
         )
 
-    folder = (
-        _results_folder(workdir, model, dataset, own_weights=file is None) if cluster.is_leader() else workdir
-    )
+    folder = _results_folder(workdir, model, dataset, config, not file) if cluster.is_leader() else workdir
     if results := evaluate(model, dataset, config, folder):
         run_report.write([folder], folder / run_report.FILE)
         print(f"{results_text(results)}\nResults: {folder / 'results.json'}")
@@ -56,18 +54,32 @@ def _read_on_leader(location: storage.PathLike) -> StoredModel:
 
 
 def _results_folder(
-    workdir: epath.Path, model: StoredModel, dataset: Dataset, own_weights: bool
+    workdir: epath.Path, model: StoredModel, dataset: Dataset, config: Config, own_weights: bool
 ) -> epath.Path:
-    """The workdir, unless its results belong, or will belong, to other weights or data."""
-    results = workdir / "results.json"
+    """The workdir, unless its results belong, or will belong, to other weights, data or settings."""
+
+    def settings(config: dict[str, Any]) -> tuple[Any, ...]:
+        return config["eval"]["max_frames"], config["model"]["head"]["free_lunch"], config["precision"]
+
+    wanted = settings(config.to_dict() | {"model": model.architecture.model})
+    evaluation = model.digest(), dataset.fingerprint, wanted
+
+    def is_free(folder: epath.Path) -> bool:
+        if not (folder / "results.json").exists():
+            return True
+        run = storage.read_json(folder / "results.json")["run"]
+        return "weights" in run and evaluation == (
+            run["weights"]["digest"],
+            run["fingerprint"],
+            settings(run["config"]),
+        )
+
     if (workdir / "config.json").exists():
-        fits = own_weights and model.provenance.get("fingerprint") == dataset.fingerprint
-    elif results.exists():
-        run = storage.read_json(results)["run"]
-        fits = (run.get("weights"), run.get("fingerprint")) == (model.provenance, dataset.fingerprint)
-    else:
-        fits = True
-    if fits:
+        own_data = model.provenance.get("fingerprint") == dataset.fingerprint
+        if own_weights and own_data and settings(storage.read_json(workdir / "config.json")) == wanted:
+            return workdir
+    elif is_free(workdir):
         return workdir
-    weights = hashlib.sha256(json.dumps(model.provenance, sort_keys=True).encode()).hexdigest()[:8]
-    return workdir / "eval" / (dataset.name if own_weights else f"{dataset.name}-{weights}")
+    if own_weights and is_free(workdir / "eval" / dataset.name):
+        return workdir / "eval" / dataset.name
+    return workdir / "eval" / f"{dataset.name}-{hashlib.sha256(repr(evaluation).encode()).hexdigest()[:8]}"

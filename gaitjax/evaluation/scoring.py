@@ -114,10 +114,12 @@ def _across_views(comparison: _Comparison, scores: Scores) -> dict[str, float] |
     name, condition, items, probes, gallery, views = comparison
     probe_items = items.at(probes)
     cells = np.full((len(views), len(views), len(CURVE)), np.nan)
+    unmatched = 0
     for column in np.unique(items.views[gallery]):
         seen = gallery[items.views[gallery] == column]
         first = rank_matches(probe_items, items.at(seen), precision=False).first
         counted = np.isfinite(first) | (not condition.skip_unmatched)
+        unmatched += np.sum(counted & np.isinf(first) & (probe_items.views != column))
         for row in np.unique(probe_items.views[counted]):
             hits = first[counted & (probe_items.views == row), None] <= CURVE
             cells[row, column] = np.round(100 * hits.mean(axis=0), 2)
@@ -132,6 +134,10 @@ def _across_views(comparison: _Comparison, scores: Scores) -> dict[str, float] |
     if empty := [f"{views[row]}→{views[column]}" for row, column in np.argwhere(different & ~filled)]:
         scores.notes.append(
             f"{name}: {len(empty):,} empty view cells are left out of the mean: {some(empty)}."
+        )
+    if unmatched:
+        scores.notes.append(
+            f"{name}: {unmatched:,} times a probe's subject is absent from a gallery view, which is a miss."
         )
     scores.curves[name] = np.mean(rows, axis=0).tolist()
     rank1 = [[None if np.isnan(cell) else cell for cell in row] for row in cells[..., 0].tolist()]

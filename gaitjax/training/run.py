@@ -68,10 +68,11 @@ class Run:
                     f"with the run's milestones {tuple(began['milestones'])}."
                 )
             return checkpoint.step, began["milestones"]
-        if (self.workdir / "model.npz").exists():
-            raise UserError(
-                f"{self.workdir} holds a model.npz that a new run would replace. Choose a new --workdir."
-            )
+        for name in ("model.npz", "results.json"):
+            if (self.workdir / name).exists():
+                raise UserError(
+                    f"{self.workdir} holds a {name} that a new run would replace. Choose a new --workdir."
+                )
         variables = initialise(self.architecture, self.config.seed)
         if train.init_from:
             variables, summary = start.fine_tune(variables, train.init_from)
@@ -161,7 +162,8 @@ class Run:
 
         def still_to_do() -> tuple[bool, bool]:
             exported = export.exists() and model_file.read(export).provenance["step"] == step
-            scored = results.exists() and storage.read_json(results)["run"]["step"] == step
+            run = storage.read_json(results)["run"] if results.exists() else {}
+            scored = run.get("weights", {}).get("digest") == model.digest() and run["step"] == step
             return not exported, self.config.eval.enabled and not scored
 
         must_export, must_score = cluster.from_leader(still_to_do)
