@@ -11,4 +11,5 @@ from gaitjax.config import Config, recipes
 def get_config() -> Config:
     config = recipes.demo()
     config.model.name = "gaitstr"
+    config.train.update(steps=200, milestones=(133, 173))
     return config

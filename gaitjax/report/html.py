@@ -19,6 +19,7 @@ th:first-child, td:first-child { text-align: left }
 .row { display: flex; flex-wrap: wrap; gap: 1em; align-items: flex-start; margin-bottom: .8em }
 .scroll { overflow-x: auto }
 figure { margin: 0; max-width: 100% }
+figure:has(> svg) { display: flex; flex-direction: column-reverse }
 figcaption { font-size: 13px; white-space: pre-line }
 img { image-rendering: pixelated; display: block; max-width: 100% }
 svg { max-width: 100%; height: auto }
