@@ -14,7 +14,7 @@ from gaitjax.data.dataset import Dataset
 from gaitjax.data.walk import Labels
 from gaitjax.data.walkers import WalkerSource
 from tests.commands import gaitjax, train, wait_for
-from tests.trees import masks, write, write_frames, write_tree
+from tests.trees import masks, read_prepared, write, write_frames, write_tree
 
 
 def prepare(tmp_path, *flags, **options):
@@ -145,3 +145,11 @@ def test_somebody_elses_dataset_is_not_replaced(tmp_path):
     with pytest.raises(UserError, match="something else"):
         gaitjax("prepare", "folder", *flags)
     assert theirs.read_text() == "records"
+
+
+def test_a_split_past_the_size_that_tfds_buffers_needs_no_tensorflow(tmp_path, monkeypatch):
+    monkeypatch.setattr("tensorflow_datasets.core.shuffle.MAX_MEM_BUFFER_SIZE", 1)
+    gaitjax(
+        "prepare", "folder", "--name=big", "--manual_dir", write_tree(tmp_path / "in"), "--data_dir", tmp_path
+    )
+    assert len(read_prepared("big", tmp_path)) == 16

@@ -147,6 +147,18 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
             disable_shuffling=True,
         )
 
+    def _download_and_prepare(self, dl_manager: Any, download_config: Any = None) -> None:
+        """Streams each split into one file. TFDS's own writer holds 1 GB, and past that needs TensorFlow."""
+        splits = []
+        for name, examples in self._split_generators(dl_manager).items():
+            template = self._get_filename_template(name)
+            file = template.sharded_filepath(shard_index=0, num_shards=1)
+            records = ((key, self.info.features.serialize_example(example)) for key, example in examples)
+            self._example_writer().write(file, records)
+            count = len(self.info.metadata["splits"][name])
+            splits.append(tfds.core.SplitInfo(name, [count], file.stat().length, template))
+        self.info.set_splits(tfds.core.SplitDict(splits))
+
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
         if self.options.manual_dir is None and self.MANUAL_DOWNLOAD_INSTRUCTIONS:  # Under `tfds build`.
             self.options = dataclasses.replace(self.options, manual_dir=Path(dl_manager.manual_dir))
@@ -176,8 +188,7 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
                 self.notes += notes
                 if self._admit(source.labels, walk, digests):
                     rows.append([*source.labels, len(walk.silhouettes), len(walk.poses)])
-                    # TFDS sorts one thousandth of the key range in memory at a time, so keys span all of it.
-                    yield position * (2**128 // len(sources)), {**source.labels._asdict(), **vars(walk)}
+                    yield position, {**source.labels._asdict(), **vars(walk)}
         if not rows:
             raise UserError(
                 f"No {split} sequence has a usable frame; "
