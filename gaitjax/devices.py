@@ -21,6 +21,10 @@ CPU_TUNING: dict[str, Any] = {
     # Eigen's batched products use every core; YNNPACK's do not.
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE",
 }
+GPU_TUNING: dict[str, Any] = {
+    "xla_gpu_force_conv_nhwc": True,  # Or XLA transposes the maps around every 3-D convolution.
+}
+TUNING = {"cpu": CPU_TUNING, "gpu": GPU_TUNING, "cuda": GPU_TUNING}
 
 
 def data_mesh(devices: Sequence[Any]) -> Mesh:
@@ -43,14 +47,14 @@ def compute_dtype(precision: str, platform: str) -> DTypeLike:
 
 
 def jit(function: Callable[..., Any], platform: str, **options: Any) -> Any:
-    return jax.jit(function, compiler_options=_cpu_tuning() if platform == "cpu" else None, **options)
+    return jax.jit(function, compiler_options=_tuning(platform) or None, **options)
 
 
 @functools.cache
-def _cpu_tuning() -> dict[str, Any]:
-    """Those of `CPU_TUNING` that the installed XLA knows: its options come and go between releases."""
+def _tuning(platform: str) -> dict[str, Any]:
+    """The options that the installed XLA knows: they come and go between releases."""
     known = {}
-    for name, value in CPU_TUNING.items():
+    for name, value in TUNING.get(platform, {}).items():
         with contextlib.suppress(jax.errors.JaxRuntimeError), jax.set_mesh(None):
             jax.jit(lambda: 0).lower().compile({name: value})
             known[name] = value

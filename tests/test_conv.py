@@ -66,4 +66,4 @@ def test_the_route_follows_the_platform_lowered_for(platform, is_native):
 
 def test_xla_accepts_every_tuning_option():
     """One that it does not is dropped without a word, which only a benchmark would show."""
-    assert devices._cpu_tuning() == devices.CPU_TUNING
+    assert {platform: devices._tuning(platform) for platform in devices.TUNING} == devices.TUNING
