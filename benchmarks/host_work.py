@@ -53,8 +53,8 @@ def prepare(case: Case, side: str, folder: Path) -> Timed:
     """The whole command, against decoding the same files on every core."""
 
     def decode() -> None:
-        with concurrent.futures.ProcessPoolExecutor() as pool:
-            list(pool.map(_decode, (folder / "frames").glob("*/*"), chunksize=8))
+        with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(_decode, (folder / "frames").glob("*/*")))
 
     def build() -> None:
         with tempfile.TemporaryDirectory(dir=folder) as data_dir:

@@ -161,8 +161,13 @@ def test_a_sweep_ends_in_one_table(walkers, tmp_path, capsys):
 
 def test_a_model_of_ones_own(walkers, tmp_path):
     example = ROOT / "examples/own_model.py"
-    train(tmp_path, "--config.model.options.mean_share=0.25", config=example)
-    assert np.abs(weights(tmp_path)["params/backbone/share"] - 0.25).max() < 0.2
+    train(
+        tmp_path,
+        "--config.model.options.mean_share=0.25",
+        "--config.optimizer.learning_rate=1e-4",
+        config=example,
+    )
+    assert 0 < np.abs(weights(tmp_path)["params/backbone/share"] - 0.25).max() < 0.02
     with pytest.raises(UserError, match="--plugin"):
         package.load(tmp_path / "model.npz")
     assert package.load(tmp_path / "model.npz", plugin=f"{example}:MeanAndMax").embed(
