@@ -6,7 +6,7 @@ import pytest
 from jax import lax
 
 from gaitjax import devices
-from gaitjax.layers.conv import convolve
+from gaitjax.layers.conv import Conv, convolve
 from gaitjax.layers.native_conv import Window, native
 from tests.golden.cases import relative_error
 
@@ -52,6 +52,14 @@ def test_values_and_gradients(case):
         for actual, wanted in zip(everything(route), expected, strict=True):
             assert actual.shape == wanted.shape
             assert relative_error(actual, wanted) < 1e-5
+
+
+@pytest.mark.parametrize(("size", "strides"), [((3, 3, 3), (1, 1, 1)), ((9, 1, 1), (2, 1, 1))])
+def test_a_single_frame_meets_the_middle_of_the_kernel(size, strides):
+    rng = np.random.default_rng(0)
+    x, kernel = (rng.normal(size=shape).astype(np.float32) for shape in ((2, 1, 6, 5, 3), (*size, 3, 4)))
+    actual = jax.jit(Conv(4, size, strides).apply)({"params": {"kernel": kernel}}, x)
+    assert relative_error(actual, plain(x, kernel, Window(strides, tuple(n // 2 for n in size)))) < 1e-5
 
 
 @pytest.mark.parametrize(("platform", "is_native"), [("cpu", False), ("cuda", True), ("tpu", True)])

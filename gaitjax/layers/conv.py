@@ -32,7 +32,9 @@ class Conv(nn.Module):
         kernel = self.param("kernel", nn.initializers.xavier_uniform(), shape).astype(x.dtype)
         if mask is not None and self.kernel[0] > 1:
             x = jnp.where(mask[:, :, None, None, None], x, 0)
-        window = Window(self.strides, tuple((size - 1) // 2 * self.padded for size in self.kernel))
+        if self.padded and x.shape[1] == 1:  # The other taps in time would see only padding.
+            kernel = kernel[(len(kernel) - 1) // 2, None]
+        window = Window(self.strides, tuple((size - 1) // 2 * self.padded for size in kernel.shape[:3]))
         shapes_only = self.is_initializing() or any(map(jax.export.is_symbolic_dim, x.shape))
         tuned = not shapes_only and cpu_conv.beats_xla(x, kernel, window)
         y = (convolve if tuned else native)(x, kernel, window)
