@@ -30,7 +30,7 @@ def padded_length(frames: int, platform: str) -> int:
     power = 1 << (frames - 1).bit_length()
     if platform != "cpu":
         return 768 if 512 < frames <= 768 else max(32, power)
-    step = max(min(power, 8), power // 8)
+    step = max(1, power // 8)
     return -(-frames // step) * step
 
 

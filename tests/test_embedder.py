@@ -92,8 +92,12 @@ def test_sequences_come_back_in_order_from_batches_by_length(monkeypatch):
     assert max(map(relative_error, model.embed(clips), alone)) < 1e-5
 
 
-@pytest.mark.parametrize(("platform", "most"), [("cpu", 26), ("gpu", 6)])
+@pytest.mark.parametrize(("platform", "most"), [("cpu", 34), ("gpu", 6)])
 def test_few_lengths_are_compiled(platform, most):
     padded = {frames: padded_length(frames, platform) for frames in range(1, 721)}
     assert all(length >= frames for frames, length in padded.items())
     assert len(set(padded.values())) <= most
+
+
+def test_a_cpu_pads_by_less_than_a_quarter():
+    assert all(padded_length(frames, "cpu") < 1.25 * frames for frames in range(1, 10_001))
