@@ -14,8 +14,8 @@ import numpy as np
 from benchmarks import inputs
 from benchmarks.cases import Case
 from benchmarks.model_work import Timed
-from gaitjax.data.align import side_cut
 from gaitjax.data.batches import sample_frames
+from gaitjax.data.inputs import side_cut
 
 # Probes and gallery of each comparison. GREW has a local score and a submission.
 COMPARISONS = {"gait3d": [(1000, 5369)], "grew": [(6000, 6000), (12_000, 12_000)]}

@@ -15,19 +15,20 @@ import numpy as np
 import gaitjax
 from benchmarks import inputs
 from benchmarks.cases import Case
-from gaitjax import model_file
-from gaitjax.data.align import align, side_cut
-from gaitjax.data.file_source import map_ahead
+from gaitjax.common.parallel import map_ahead
+from gaitjax.data.align import align
+from gaitjax.data.inputs import side_cut
 from gaitjax.data.pose import pose_clip
 from gaitjax.data.walk import Walk
+from gaitjax.workdir import model_file
 
 Timed = Callable[[], Any]
 LOOP_STEPS = 40
 
 
 def write_model(case: Case, folder: Path) -> None:
-    from gaitjax import plan
     from gaitjax.models.build import initialise
+    from gaitjax.runs import plan
 
     architecture = plan.assumed_architecture(case.load_config())
     stored = model_file.StoredModel(architecture, initialise(architecture, seed=0), "bicubic", {})
@@ -96,7 +97,7 @@ def embed_command(case: Case, side: str, folder: Path) -> Timed:
 def _training(case: Case, folder: Path) -> tuple[Any, Any, Any]:
     import jax
 
-    from gaitjax import devices
+    from gaitjax.runtime import devices
     from gaitjax.training.step import TrainStep
 
     devices.enable_compilation_cache()
@@ -108,7 +109,7 @@ def _training(case: Case, folder: Path) -> tuple[Any, Any, Any]:
 def _bare_steps(case: Case, folder: Path, count: int) -> Timed:
     import jax
 
-    from gaitjax import devices
+    from gaitjax.runtime import devices
 
     config, function, state = _training(case, folder)
     mesh = devices.data_mesh(jax.devices())

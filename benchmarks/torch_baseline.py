@@ -9,8 +9,8 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from gaitjax import skeletons
-from gaitjax.architecture import flatten
+from gaitjax.common.trees import flatten
+from gaitjax.data import skeletons
 from gaitjax.layers.msg3d import WINDOWS, hop_adjacency
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from gaitjax.errors import UserError
+from gaitjax.common.errors import UserError
+from gaitjax.common.package import VERSION
 
 if TYPE_CHECKING:
-    from gaitjax.model import Model
+    from gaitjax.inference.model import Model
 
 __all__ = ["UserError", "load"]
-__version__ = "0.1.0"
+__version__ = VERSION
 
 
 def load(path: str | os.PathLike[str], *, plugin: str | None = None, precision: str = "auto") -> Model:
@@ -23,7 +24,7 @@ def load(path: str | os.PathLike[str], *, plugin: str | None = None, precision: 
             code by itself.
         precision: `float32`, `bfloat16`, or `auto` for bfloat16 on accelerators only.
     """
-    from gaitjax import model_file  # Imported late, so that `import gaitjax` does not wait for JAX.
-    from gaitjax.model import Model
+    from gaitjax.inference.model import Model
+    from gaitjax.workdir import model_file  # Imported late, so that `import gaitjax` does not wait for JAX.
 
     return Model(model_file.read(path), plugin=plugin, precision=precision)

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import gaitjax
 from gaitjax import config as configs
+from gaitjax.common.errors import UserError, exit_on_user_error
 from gaitjax.config.defaults import default_data_dir
 from gaitjax.config.loading import split_overrides
-from gaitjax.errors import UserError, exit_on_user_error
-from gaitjax.huge_pages import restart_with_huge_pages
+from gaitjax.runtime.huge_pages import restart_with_huge_pages
 
 if TYPE_CHECKING:
-    from gaitjax.model import EmbeddedFolder, Model
+    from gaitjax.inference.model import EmbeddedFolder, Model
 
 Flags = argparse.Namespace
 
@@ -22,7 +22,7 @@ Flags = argparse.Namespace
 def prepare(flags: Flags) -> None:
     """Build a dataset from the owner's files, OpenGait's pickles or your own folder."""
     from gaitjax.data_builders.base import Options
-    from gaitjax.prepare import prepare
+    from gaitjax.runs.prepare import prepare
 
     options = Options(**{name: getattr(flags, name) for name in Options.__dataclass_fields__})
     print(prepare(flags.dataset, options, flags.data_dir, flags.name, flags.overwrite))
@@ -30,8 +30,9 @@ def prepare(flags: Flags) -> None:
 
 def inspect(flags: Flags) -> None:
     """Show a prepared dataset's counts and lengths, and write a page with a contact sheet."""
-    from gaitjax import preflight, storage
+    from gaitjax.common import storage
     from gaitjax.report import dataset_report
+    from gaitjax.runs import preflight
 
     text, page = dataset_report.inspect(preflight.open_dataset(flags.dataset, flags.data_dir))
     out = flags.out or f"{flags.dataset}.html"
@@ -41,7 +42,9 @@ def inspect(flags: Flags) -> None:
 
 def export(flags: Flags) -> None:
     """Write a run's weights as model.npz, and beside it as a StableHLO program."""
-    from gaitjax import model_file, stablehlo, storage
+    from gaitjax.common import storage
+    from gaitjax.inference import stablehlo
+    from gaitjax.workdir import model_file
 
     model, out = model_file.read(flags.workdir, flags.step), storage.path(flags.out)
     if out.suffix == ".stablehlo":
@@ -55,7 +58,8 @@ def export(flags: Flags) -> None:
 def import_(flags: Flags) -> None:
     """Turn an OpenGait, GaitRef or GaitSTR checkpoint into model.npz."""
     config = configs.load(flags.config, flags.overrides)
-    from gaitjax import model_file, opengait
+    from gaitjax.inference import opengait
+    from gaitjax.workdir import model_file
 
     model = opengait.import_checkpoint(flags.checkpoint, config)
     model_file.write(flags.out, model)
@@ -73,7 +77,7 @@ def embed(flags: Flags) -> None:
 
 def match(flags: Flags) -> None:
     """List the nearest gallery walks of each probe."""
-    from gaitjax.evaluation.tables import as_text
+    from gaitjax.report.tables import as_text
 
     if flags.top < 1:
         raise UserError(f"--top must be at least 1, not {flags.top}.")
@@ -95,7 +99,8 @@ def match(flags: Flags) -> None:
 
 def score(flags: Flags) -> None:
     """Score anybody's embeddings by a benchmark's protocol."""
-    from gaitjax.evaluation import embeddings_file, tables
+    from gaitjax.evaluation import embeddings_file
+    from gaitjax.report import tables
 
     results = embeddings_file.score_file(
         flags.embeddings, flags.protocol, flags.partition, flags.gallery, flags.out
@@ -105,9 +110,9 @@ def score(flags: Flags) -> None:
 
 def report(flags: Flags) -> None:
     """Rebuild a run's report.html, or compare several runs in one."""
-    from gaitjax import storage
-    from gaitjax.evaluation.tables import as_text
+    from gaitjax.common import storage
     from gaitjax.report import run_report
+    from gaitjax.report.tables import as_text
 
     folders = [storage.path(workdir) for workdir in flags.workdirs]
     out = storage.path(
@@ -120,7 +125,7 @@ def report(flags: Flags) -> None:
 
 def sweep(flags: Flags) -> None:
     """Train the rows of one of the papers' ablation tables, and compare them."""
-    from gaitjax.sweep import sweep
+    from gaitjax.runs.sweep import sweep
 
     print(sweep(flags.config, flags.overrides, flags.table, flags.rows, flags.seeds, flags.workdir))
 
@@ -130,7 +135,7 @@ def plan(flags: Flags) -> None:
     config = configs.load(flags.config, flags.overrides)
     import jax
 
-    from gaitjax.plan import plan
+    from gaitjax.runs.plan import plan
 
     jax.config.update("jax_platforms", "cpu")  # Leave any accelerator to the run that is using it.
     print(plan(config, flags.devices, flags.classes, flags.gpu_spec))
@@ -138,13 +143,13 @@ def plan(flags: Flags) -> None:
 
 def launch(flags: Flags) -> None:
     """Start a run on a TPU VM slice, on TPUs in GKE, or under Slurm."""
-    from gaitjax.launch import launch
+    from gaitjax.commands.launch import launch
 
     launch(flags)
 
 
 def _load(flags: Flags) -> "Model":
-    from gaitjax import devices
+    from gaitjax.runtime import devices
 
     devices.enable_compilation_cache()
     return gaitjax.load(flags.model, plugin=flags.plugin, precision=flags.precision)

@@ -7,10 +7,10 @@ import traceback
 from collections.abc import Sequence
 
 from gaitjax import config as configs
-from gaitjax import storage
+from gaitjax.common import storage
+from gaitjax.common.errors import STOPPED, USER_ERROR, UserError, exit_on_user_error
 from gaitjax.config.loading import departures, split_overrides
-from gaitjax.errors import STOPPED, USER_ERROR, UserError, exit_on_user_error
-from gaitjax.huge_pages import restart_with_huge_pages
+from gaitjax.runtime.huge_pages import restart_with_huge_pages
 
 
 def parser() -> argparse.ArgumentParser:
@@ -45,23 +45,22 @@ def run(arguments: Sequence[str]) -> int:
     workdir = storage.path(flags.workdir or f"runs/{config.name}")
 
     # Imports wait until what could go wrong without them has been checked.
-    from gaitjax import preflight
+    from gaitjax.runs import preflight
 
     dataset = preflight.open_dataset(config.data.name, config.data.dir)
     architecture = preflight.architecture_for(config, dataset) if flags.mode == "train" else None
 
-    from gaitjax import devices
-    from gaitjax.training import cluster
+    from gaitjax.runtime import cluster, devices
 
     devices.enable_compilation_cache()
     cluster.join(flags.distributed, *by_hand)
     if architecture is None:
-        from gaitjax.evaluation.run import evaluate_stored
+        from gaitjax.runs.evaluate_stored import evaluate_stored
 
         evaluate_stored(config, dataset, workdir, flags.model)
         return 0
 
-    from gaitjax.training.run import Run
+    from gaitjax.runs.train import Run
 
     for departure in departures(config):
         cluster.say(f"Departs from the {config.recipe} recipe: {departure}")

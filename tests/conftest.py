@@ -15,9 +15,9 @@ if not os.environ.get("GAITJAX_TEST_GPU"):
     os.environ["JAX_PLATFORMS"] = "cpu"
     os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"  # Compiles faster, and rounds differently.
 
-from gaitjax import devices  # noqa: E402
 from gaitjax.data.dataset import Dataset  # noqa: E402
-from tests.commands import gaitjax, train  # noqa: E402
+from gaitjax.runtime import devices  # noqa: E402
+from tests.running import gaitjax, train  # noqa: E402
 from tests.stand_ins import bucket  # noqa: E402
 
 bucket.install()

@@ -5,7 +5,8 @@ import json
 
 import numpy as np
 
-from gaitjax.data.align import align, side_cut
+from gaitjax.data.align import align
+from gaitjax.data.inputs import side_cut
 from tests.trees import alphapose, masks, openpose, pose_text, poses, write, write_frames, write_pickle
 
 # Two training and two test subjects, their types and their views.

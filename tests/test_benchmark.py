@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks import host_work, model_work, run, worker
 from benchmarks.cases import SUITES, Case
-from tests.commands import TINY, as_flags
 from tests.golden.cases import relative_error
+from tests.running import TINY, as_flags
 
 
 def test_the_command_compares_both_sides_without_tfds_or_grain(tmp_path, monkeypatch, capsys):

@@ -14,13 +14,14 @@ import torch
 
 from benchmarks import run as benchmark
 from gaitjax import config as configs
-from gaitjax import main, opengait
-from gaitjax.architecture import flatten
+from gaitjax import main
+from gaitjax.common.trees import flatten
 from gaitjax.config import ablations, loading
 from gaitjax.evaluation import embeddings_file
+from gaitjax.inference import opengait
 from tests import miniatures
-from tests.commands import ROOT, TINY, as_flags, gaitjax
-from tests.models import random_model, tiny_config
+from tests.running import ROOT, TINY, as_flags, gaitjax
+from tests.tiny_models import random_model, tiny_config
 from tests.trees import masks, poses, write_tree
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

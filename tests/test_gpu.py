@@ -7,12 +7,12 @@ import jax
 import numpy as np
 import pytest
 
-from gaitjax import opengait
-from gaitjax.model import Model
+from gaitjax.inference import opengait
+from gaitjax.inference.model import Model
 from gaitjax.training.loop import train
 from gaitjax.training.step import TrainStep
 from tests.golden.cases import load_case, relative_error
-from tests.models import MODELS, random_batch, random_model, tiny_config
+from tests.tiny_models import MODELS, random_batch, random_model, tiny_config
 
 pytestmark = pytest.mark.skipif(not os.environ.get("GAITJAX_TEST_GPU"), reason="run by `make test-gpu`")
 

@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from tests.commands import ROOT, TINY, as_flags, logged
+from tests.running import ROOT, TINY, as_flags, logged
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
@@ -17,7 +17,7 @@ OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_demo_runs_from_an_install(source, origins_run, tmp_path):
     clone, site, empty = tmp_path / "clone", tmp_path / "site", tmp_path / "empty"
-    shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "runs", "tests", "__pycache__"))
+    shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "tests", "__pycache__"))
     if source == "wheel":
         subprocess.run([*PIP, "wheel", *OFFLINE, f"--wheel-dir={tmp_path}", clone], check=True)
         (requirement,) = tmp_path.glob("*.whl")

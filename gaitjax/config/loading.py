@@ -8,15 +8,12 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from gaitjax import plugins
-from gaitjax.architecture import flatten
+from gaitjax.common import plugins
+from gaitjax.common.errors import UserError
+from gaitjax.common.package import CONFIG_DIR
+from gaitjax.common.trees import flatten
 from gaitjax.config.defaults import Config, defaults
 from gaitjax.config.validation import validate
-from gaitjax.errors import UserError
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-# The wheel holds the configs inside the package, and a checkout beside it.
-CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
 
 def built_in() -> dict[str, Path]:

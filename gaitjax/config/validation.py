@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from gaitjax import plugins
-from gaitjax.architecture import flatten
+from gaitjax.common import plugins
+from gaitjax.common.errors import UserError
+from gaitjax.common.limits import MAX_FRAMES
+from gaitjax.common.trees import flatten
 from gaitjax.config.defaults import Config, defaults
-from gaitjax.errors import UserError
-from gaitjax.limits import MAX_FRAMES
 
 Rule = tuple[Callable[[Any], bool], str]
 

@@ -1,9 +1,9 @@
 """Silhouette alignment, pixel for pixel as OpenGait does it, since published weights depend on that."""
 
-from typing import Any
-
 import cv2
 import numpy as np
+
+from gaitjax.data.inputs import undo_side_cut
 
 SIZE = 64
 CUT = 10
@@ -38,13 +38,3 @@ def align(mask: np.ndarray, method: str = "bicubic") -> np.ndarray | None:
     aligned = np.zeros((SIZE, SIZE), np.uint8)
     aligned[:, max(-left, 0) :][:, : columns.shape[1]] = columns
     return aligned
-
-
-def side_cut(frames: Any) -> Any:
-    """[..., 64, 64] -> [..., 64, 44]."""
-    return frames[..., CUT:-CUT]
-
-
-def undo_side_cut(frames: np.ndarray) -> np.ndarray:
-    """[S, 64, 64 or 44] -> [S, 64, 64], so that the one side cut restores frames that were already cut."""
-    return frames if frames.shape[-1] == SIZE else np.pad(frames, [(0, 0), (0, 0), (CUT, CUT)])

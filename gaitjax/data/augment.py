@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from gaitjax.data.align import side_cut
+from gaitjax.data.inputs import side_cut
 from gaitjax.layers.linear import exact_einsum
 
 MAX_INSET = 10

@@ -10,9 +10,9 @@ from typing import Any
 
 from etils import epath
 
-from gaitjax import storage
+from gaitjax.common import storage
+from gaitjax.common.errors import UserError
 from gaitjax.data.walk import Labels, Walk
-from gaitjax.errors import UserError
 
 FORMAT_VERSION = 1
 TFDS_VERSION = "1.0.0"

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from gaitjax.common.errors import UserError, some
 from gaitjax.data import names
-from gaitjax.data.file_source import POSE_FILES, FileSource, is_hidden
-from gaitjax.data.frame_files import is_frame
-from gaitjax.data.pose_files import Rows, index_csv
+from gaitjax.data.files.file_source import POSE_FILES, FileSource, is_hidden
+from gaitjax.data.files.frame_files import is_frame
+from gaitjax.data.files.pose_files import Rows, index_csv
 from gaitjax.data.walk import Labels, Note
-from gaitjax.errors import UserError, some
 
 ARCHIVE = re.compile(r"(?i)\.(zip|7z|rar|tar|tgz|tar\.(gz|xz|bz2)|z\d\d|(zip|7z)\.\d+)$")
 Labeller = Callable[[Sequence[str]], Labels | None]

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from gaitjax.data.align import undo_side_cut
-from gaitjax.errors import UserError
-from gaitjax.limits import MAX_FRAME_SIDE, MAX_FRAMES
+from gaitjax.common.errors import UserError
+from gaitjax.common.limits import MAX_FRAME_SIDE, MAX_FRAMES
+from gaitjax.data.inputs import undo_side_cut
 
 
 class NotAMask(UserError):

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
+from gaitjax.common.errors import UserError
 from gaitjax.data.walk import Labels
-from gaitjax.errors import UserError
 
 _NUMBER = re.compile(r"[0-9]+")
 _EPOCH = re.compile(r"(?<![0-9])[0-9]{10}\.[0-9]+")  # Seconds, whose fraction needs padding to sort.

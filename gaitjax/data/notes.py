@@ -3,9 +3,9 @@
 import collections
 from collections.abc import Iterable
 
+from gaitjax.common.errors import some
 from gaitjax.data.names import clean
 from gaitjax.data.walk import Note
-from gaitjax.errors import some
 
 
 def summarise(notes: Iterable[Note]) -> list[str]:

@@ -3,9 +3,9 @@
 import dataclasses
 from collections.abc import Callable, Collection, Iterable
 
-from gaitjax import storage
+from gaitjax.common import storage
+from gaitjax.common.errors import UserError, some
 from gaitjax.data.names import natural_key
-from gaitjax.errors import UserError, some
 
 
 @dataclasses.dataclass(frozen=True)

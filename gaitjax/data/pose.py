@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from gaitjax.common.errors import UserError
 from gaitjax.data.masks import require_length
-from gaitjax.errors import UserError
-from gaitjax.skeletons import COCO_IN_OPENPOSE
+from gaitjax.data.skeletons import COCO_IN_OPENPOSE
 
 OPENPOSE_IN_BODY_25 = [*range(8), *range(9, 19)]
 MAX_COORDINATE = 1e6

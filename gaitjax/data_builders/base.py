@@ -17,12 +17,12 @@ import numpy as np
 import tensorflow_datasets as tfds
 from tqdm import tqdm
 
+from gaitjax.common.errors import UserError, some
+from gaitjax.common.parallel import map_ahead
 from gaitjax.data import dataset
-from gaitjax.data.file_source import map_ahead
 from gaitjax.data.layout import Layout
 from gaitjax.data.partition import BY_RULE, Partition
 from gaitjax.data.walk import Labels, Note, Source, Walk
-from gaitjax.errors import UserError, some
 from gaitjax.evaluation import protocols
 
 SHORT_SEQUENCE = 5

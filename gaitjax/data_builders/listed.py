@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import tensorflow_datasets as tfds
 
-from gaitjax import storage
+from gaitjax.common import storage
+from gaitjax.common.errors import UserError
 from gaitjax.data.partition import Partition
 from gaitjax.data_builders.base import GaitBuilder
-from gaitjax.errors import UserError
 
 # The lists are OpenGait's, for academic use, and not ours to ship.
 OPENGAIT = "https://raw.githubusercontent.com/ShiqiYu/OpenGait/0efafd4779f127fbce34f22aff301bd82e923da5"

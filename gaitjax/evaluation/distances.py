@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gaitjax.errors import UserError
+from gaitjax.common.errors import UserError
 
 PAIRS_PER_CHUNK = 2**22
 

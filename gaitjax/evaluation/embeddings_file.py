@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 import gaitjax
-from gaitjax import storage
+from gaitjax.common import storage
+from gaitjax.common.errors import UserError, some
 from gaitjax.data.partition import BY_RULE, Partition
 from gaitjax.data.walk import Labels
-from gaitjax.errors import UserError, some
 from gaitjax.evaluation import protocols, submission
 from gaitjax.evaluation.distances import as_embeddings
 from gaitjax.evaluation.scoring import score

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from gaitjax.common.errors import UserError, some
 from gaitjax.data.names import natural_key
 from gaitjax.data.walk import Labels
-from gaitjax.errors import UserError, some
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gaitjax.common.errors import UserError, some
 from gaitjax.data.names import natural_key
 from gaitjax.data.walk import Labels
-from gaitjax.errors import UserError, some
 from gaitjax.evaluation.metrics import Items, rank_matches
 from gaitjax.evaluation.protocols import Condition, Protocol
 

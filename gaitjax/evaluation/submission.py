@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gaitjax.common.errors import UserError
 from gaitjax.data.walk import Labels
-from gaitjax.errors import UserError
 from gaitjax.evaluation.distances import nearest
 from gaitjax.evaluation.protocols import Protocol
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.sharding import PartitionSpec
 
-from gaitjax.layers import cpu_conv
+from gaitjax.layers.cpu import products
 from gaitjax.layers.native_conv import Window, native
 
 Triple = tuple[int, int, int]
@@ -36,7 +36,7 @@ class Conv(nn.Module):
             kernel = kernel[(len(kernel) - 1) // 2, None]
         window = Window(self.strides, tuple((size - 1) // 2 * self.padded for size in kernel.shape[:3]))
         shapes_only = self.is_initializing() or any(map(jax.export.is_symbolic_dim, x.shape))
-        tuned = not shapes_only and cpu_conv.beats_xla(x, kernel, window)
+        tuned = not shapes_only and products.beats_xla(x, kernel, window)
         y = (convolve if tuned else native)(x, kernel, window)
         if self.use_bias:
             y += self.param("bias", nn.initializers.zeros, (self.features,)).astype(y.dtype)
@@ -51,7 +51,7 @@ def convolve(x: Array, kernel: Array, window: Window) -> Array:
 
 @functools.partial(jax.jit, static_argnames="window")
 def _forward(x: Array, kernel: Array, window: Window) -> Array:
-    on_cpu = functools.partial(cpu_conv.forward, window=window)
+    on_cpu = functools.partial(products.forward, window=window)
     return lax.platform_dependent(
         x, kernel, cpu=_per_device(on_cpu, "bw", "b"), default=functools.partial(native, window=window)
     )
@@ -60,7 +60,7 @@ def _forward(x: Array, kernel: Array, window: Window) -> Array:
 @functools.partial(jax.jit, static_argnums=0)
 def _backward(window: Window, inputs: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
     def on_cpu(x: Array, kernel: Array, gradient: Array) -> tuple[Array, Array]:
-        x_gradient, kernel_gradient = cpu_conv.gradients(x, kernel, gradient, window)
+        x_gradient, kernel_gradient = products.gradients(x, kernel, gradient, window)
         return x_gradient, kernel_gradient[None]
 
     def summed_over_devices(x: Array, kernel: Array, gradient: Array) -> tuple[Array, Array]:

@@ -7,9 +7,11 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from gaitjax import plugins, skeletons
-from gaitjax.architecture import Architecture, Variables
+from gaitjax.common import plugins
+from gaitjax.common.trees import Variables
+from gaitjax.data import skeletons
 from gaitjax.layers.heads import CosineHead, LinearHead
+from gaitjax.models.architecture import Architecture
 from gaitjax.models.gaitgl import GaitGL, GaitGLEncoder
 from gaitjax.models.gaitstr import GaitSTR
 from gaitjax.models.interface import Batch, Recognizer

@@ -9,11 +9,11 @@ import numpy as np
 from jax import Array
 from jax.typing import DTypeLike
 
+from gaitjax.data.skeletons import Skeleton
 from gaitjax.layers.graph import CrossModalAdapter, Pieces
 from gaitjax.layers.linear import at_least_float32
 from gaitjax.models.interface import Batch, Features
 from gaitjax.models.skeleton_networks import Graph, SkeletonDecoder, SkeletonEncoder
-from gaitjax.skeletons import Skeleton
 
 SMOOTHING_WINDOWS = {"average": (1 / 3, 1 / 3, 1 / 3), "gaussian": (1 / 4, 1 / 2, 1 / 4)}
 EXCHANGES = {

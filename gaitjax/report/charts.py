@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gaitjax import skeletons
+from gaitjax.data import skeletons
 from gaitjax.report.html import Markup, image, tag
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a51a3", "#555555", "#a6761d")

@@ -4,14 +4,14 @@ import collections
 
 import numpy as np
 
-from gaitjax.data.align import side_cut
+from gaitjax.common.errors import some
 from gaitjax.data.dataset import Dataset
+from gaitjax.data.inputs import side_cut
 from gaitjax.data.names import natural_key
-from gaitjax.errors import some
-from gaitjax.evaluation.tables import as_text
 from gaitjax.report import charts
 from gaitjax.report.html import figure, image, page, row, section, table, tag
 from gaitjax.report.run_report import PRIVACY
+from gaitjax.report.tables import as_text
 
 SHEET_SEQUENCES, SHEET_FRAMES = 12, 12
 

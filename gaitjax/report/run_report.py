@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from etils import epath
 
-from gaitjax import storage
+from gaitjax.common import storage
+from gaitjax.common.errors import UserError
 from gaitjax.data.walk import Labels
-from gaitjax.errors import UserError
-from gaitjax.evaluation import tables
-from gaitjax.report import charts, evidence
+from gaitjax.report import charts, tables
 from gaitjax.report.html import Markup, figure, image, page, row, section, table, tag
-from gaitjax.training.logs import read_metrics
+from gaitjax.workdir import evidence
+from gaitjax.workdir.logs import read_metrics
 
 FILE = "report.html"
 PRIVACY = "This page shows gait, which is biometric data. Share it only as the dataset's terms allow."

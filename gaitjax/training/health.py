@@ -2,7 +2,7 @@
 
 import math
 
-from gaitjax.errors import UserError
+from gaitjax.common.errors import UserError
 
 PATIENCE = 10  # Consecutive steps.
 COLLAPSED_DISTANCE = 2e-3

@@ -9,11 +9,11 @@ import jax
 import numpy as np
 import psutil
 
-from gaitjax.architecture import Architecture
 from gaitjax.config import Config
 from gaitjax.data.batches import Batches
 from gaitjax.data.dataset import Dataset
 from gaitjax.data.pose import pose_clip
+from gaitjax.models.architecture import Architecture
 
 READING_THREADS = 8
 MEMORY_SHARE = 0.25  # Of the free memory, for decoded sequences.

@@ -11,10 +11,9 @@ import jax
 import numpy as np
 from tqdm import tqdm
 
-from gaitjax import devices
+from gaitjax.common.errors import UserError
 from gaitjax.config import Config
-from gaitjax.errors import UserError
-from gaitjax.training import cluster
+from gaitjax.runtime import cluster, devices
 from gaitjax.training.health import Health
 from gaitjax.training.step import State, TrainStep
 

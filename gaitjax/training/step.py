@@ -10,12 +10,14 @@ import optax
 from jax import Array
 from jax.typing import DTypeLike
 
-from gaitjax import devices, plugins
-from gaitjax.architecture import Architecture, Variables
+from gaitjax.common import plugins
+from gaitjax.common.trees import Variables
 from gaitjax.config import Config
 from gaitjax.data.augment import Augmentation
 from gaitjax.models import Batch, Outputs, Recognizer
+from gaitjax.models.architecture import Architecture
 from gaitjax.models.build import build
+from gaitjax.runtime import devices
 from gaitjax.training import losses
 from gaitjax.training.optimizer import Optimizer
 

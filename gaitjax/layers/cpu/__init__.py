@@ -1,0 +1,1 @@
+"""The convolutions that a CPU runs in place of XLA's own."""

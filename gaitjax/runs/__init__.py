@@ -1,0 +1,1 @@
+"""What ties the other packages together: preparing, training, evaluating and sweeping."""

@@ -1,0 +1,1 @@
+"""What a run keeps: checkpoints, the model file, logs, the lock and the report's examples."""
