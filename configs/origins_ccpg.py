@@ -5,8 +5,21 @@
 Published (Origins paper): mean rank-1 88.6 by the gait protocol, 95.8 by the ReID protocol.
 """
 
-from gaitjax.config import Config, recipes
+from gaitjax.config import Config, defaults
 
 
 def get_config() -> Config:
-    return recipes.origins("S", "ccpg")
+    config = defaults()
+    config.data.update(name="ccpg", identities=8, sequences=16, frames=30, sampling="consecutive")
+    config.augment.update(perspective=0.2, flip=0.2, rotate=0.2, erase=0.0)
+
+    config.model.update(name="origins", parts=16)
+    config.model.encoder.update(widths=(64, 128, 256, 512), depths=(1, 1, 1, 1), strides=(1, 2, 2, 1))
+    config.model.encoder.update(first_block="bottleneck3d", block="bottleneck3d")
+    config.model.origins.update(heads=16, timesteps=16)
+    config.model.head.update(name="cosine", dim=256)
+
+    config.loss.update(margin=0.2, logit_scale=16.0, label_smoothing=0.1)
+    config.optimizer.update(name="sgd", learning_rate=0.1, momentum=0.9, weight_decay=5e-4)
+    config.train.update(steps=60_000, milestones=(20_000, 40_000, 50_000))
+    return config

@@ -107,7 +107,7 @@ def local_lock(location: epath.Path, wait: bool) -> Iterator[None]:
 
 
 def require_version(found: Any, supported: int, what: PathLike) -> None:
-    if found != supported:
+    if found not in range(1, supported + 1):
         raise UserError(
-            f"{what} has format version {found}, but this gaitjax reads {supported}. Upgrade gaitjax."
+            f"{what} has format version {found}, but this gaitjax reads up to {supported}. Upgrade gaitjax."
         )

@@ -1,4 +1,4 @@
-"""Configs: their defaults, the papers' recipes, loading and validation. Nothing here imports JAX."""
+"""Configs: their defaults, loading and validation. The papers' recipes are in the top-level `configs/`."""
 
 from gaitjax.config.defaults import Config, defaults
 from gaitjax.config.loading import load

@@ -3,7 +3,7 @@
 from typing import Any
 
 Overrides = dict[str, Any]
-OWN_SILHOUETTE_MODEL = object()  # Stands for the config's model.gaitstr.silhouette.
+# A row's value may be a function of the full model's config.
 
 
 def _origins(**options: Any) -> Overrides:
@@ -23,7 +23,7 @@ def _gaitmix(bones: bool = False, **options: Any) -> Overrides:
 
 
 _BASELINE = _origins(diffuse=False, transfer=False)
-_SILHOUETTES = {"model.name": OWN_SILHOUETTE_MODEL}
+_SILHOUETTES = {"model.name": lambda config: config.model.gaitstr.silhouette}
 
 TABLES: dict[str, dict[str, Overrides]] = {
     "origins_8": {
@@ -75,7 +75,5 @@ TABLES: dict[str, dict[str, Overrides]] = {
 }
 
 
-def resolved(overrides: Overrides, silhouette_model: str) -> Overrides:
-    return {
-        key: silhouette_model if value is OWN_SILHOUETTE_MODEL else value for key, value in overrides.items()
-    }
+def resolved(overrides: Overrides, config: Any) -> Overrides:
+    return {key: value(config) if callable(value) else value for key, value in overrides.items()}

@@ -4,9 +4,15 @@ import os
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ml_collections import ConfigDict
+from ml_collections import ConfigDict, FieldReference
+
+from gaitjax.config.milestones import Milestones
+from gaitjax.models import registry
 
 Config: TypeAlias = ConfigDict
+
+# These hold the keyword arguments of plugins, so they take any key.
+OPEN_SECTIONS = tuple(f"{name}.options." for name in ("data", "augment", "model", "loss", "optimizer"))
 
 
 def default_data_dir() -> str:
@@ -14,21 +20,32 @@ def default_data_dir() -> str:
 
 
 def defaults() -> Config:
+    model_terms = [term for name in registry.built_in() for term in registry.declared(name, "losses")]
     values: dict[str, Any] = {
         "name": "custom",  # Set from the file's name.
         "recipe": "",  # The built-in config that this one started from.
         "seed": 0,
         "data": {
-            "name": "synthetic",
+            "name": "synthetic",  # Or several, separated by commas.
             "dir": default_data_dir(),
             "identities": 32,  # P
             "sequences": 4,  # K
             "frames": 30,
             "sampling": "ordered",  # ordered, consecutive or unordered
+            "sampler": "balanced",  # Or FILE.py:NAME
+            "options": {},
+            "validation_subjects": 0,
         },
-        "augment": {"perspective": 0.2, "flip": 0.2, "rotate": 0.2, "erase": 0.0},  # Probabilities.
+        "augment": {
+            "perspective": 0.2,  # These four are probabilities.
+            "flip": 0.2,
+            "rotate": 0.2,
+            "erase": 0.0,
+            "extra": (),  # FILE.py:NAME of each augmentation of your own.
+            "options": {},
+        },
         "model": {
-            "name": "origins",  # origins, baseline, gaitgl, gaitstr or FILE.py:NAME
+            "name": "origins",  # A file in gaitjax/models, or FILE.py:NAME
             "encoder": {
                 "widths": (64, 128, 256, 512),
                 "depths": (1, 4, 4, 1),
@@ -38,57 +55,61 @@ def defaults() -> Config:
                 "bottleneck_ratio": 1.0,  # Inner width ÷ output width.
             },
             "parts": 16,
-            "origins": {
-                "heads": 16,
-                "timesteps": 16,
-                "diffuse": True,
-                "transfer": True,
-                "tied": False,  # One set of projections for both attentions.
-                "scaled": False,  # Divide attention scores by √d.
-            },
-            "gaitstr": {
-                "silhouette": "baseline",  # Any other model.name.
-                "bones": True,
-                "refine": True,
-                "adapters": "both",  # both, bone_to_joint, joint_to_bone or none
-                "fusion": "concat",  # concat or padding
-                "smoothing": "none",  # none, average or gaussian
-                "encoder": "stgcn",  # stgcn or msg3d
-                "decoder": "stgcn",
-                "encoder_widths": (64, 64, 64, 128, 128),  # A last block has the silhouette feature's width.
-                "decoder_widths": (128, 64, 64),
-                "msg3d_widths": (96, 192),
-                "encoder_stride": 1,  # In time, in the fourth block.
-                "decoder_inputs": ("skeleton", "silhouette", "coordinates"),  # F_J, F_S and J
-                "signed_offsets": True,
-            },
             "pose": {"frames": 60, "normalize": True},
             "head": {"name": "cosine", "dim": 256, "free_lunch": False},  # cosine or linear
-            "options": {},  # Keyword arguments for a model of your own.
+            "options": {},
+            **registry.default_sections(),
         },
         "loss": {
-            "triplet_weight": 1.0,
-            "cross_entropy_weight": 1.0,
-            "mse_weight": 1.0,
+            **{f"{term}_weight": 1.0 for term in ("triplet", "cross_entropy", *model_terms)},
             "margin": 0.2,
             "logit_scale": 16.0,
             "label_smoothing": 0.1,
             "extra": (),  # FILE.py:NAME of each loss of your own.
+            "options": {},
         },
-        "optimizer": {"name": "sgd", "learning_rate": 0.1, "momentum": 0.9, "weight_decay": 5e-4},
+        "optimizer": {
+            "name": "sgd",  # sgd, adam, adamw or FILE.py:NAME
+            "learning_rate": 0.1,
+            "momentum": 0.9,
+            "weight_decay": 5e-4,
+            "schedule": "piecewise",  # piecewise or cosine
+            "warmup_steps": 0,
+            "clip_norm": 0.0,  # 0 never clips.
+            "freeze": (),  # Prefixes, such as backbone/encoder
+            "rate_factors": (),  # PREFIX:FACTOR for each group of weights with a rate of its own.
+            "options": {},
+        },
         "train": {
             "steps": 60_000,
-            "milestones": (20_000, 40_000, 50_000),  # The learning rate falls tenfold at each.
+            # The learning rate falls tenfold at each.
+            "milestones": FieldReference(Milestones.of((20_000, 40_000, 50_000), 60_000, False), tuple),
             "save_every": 5_000,
             "log_every": 100,
             "init_from": "",  # A workdir or model.npz to fine-tune.
+            "carry_on": False,  # Also take its step and its optimiser's state.
             "remat": False,
         },
         "eval": {
             "enabled": True,
+            "every": 0,  # Steps between evaluations during training; 0 is never.
             "max_frames": 720,
             "references": False,  # Also score the untrained network and mean silhouettes.
+            "scoring": "auto",  # auto, matrix or retrieval, for the folder protocol.
         },
         "precision": "auto",  # auto, float32 or bfloat16
     }
     return ConfigDict(values).lock()
+
+
+def restore(stored: dict[str, Any]) -> Config:
+    """A config from its JSON. Keys added since it was stored take their defaults."""
+
+    def with_tuples(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: with_tuples(inner) for key, inner in value.items()}
+        return tuple(map(with_tuples, value)) if isinstance(value, list) else value
+
+    config = defaults().unlock()
+    config.update(with_tuples(stored))
+    return config.lock()

@@ -1,19 +1,20 @@
-"""Finding a config by path or name, and applying `--config.KEY=VALUE` to it."""
+"""Finding a config by path or name, and making it ready to run."""
 
-import ast
-import difflib
-from collections.abc import Mapping, Sequence
+import copy
+import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ml_collections import ConfigDict
-
-from gaitjax.common import plugins
+from gaitjax.common import plugins, storage
 from gaitjax.common.errors import UserError
 from gaitjax.common.package import CONFIG_DIR
-from gaitjax.common.trees import flatten
-from gaitjax.config.defaults import Config, defaults
+from gaitjax.config import milestones
+from gaitjax.config.defaults import Config, defaults, restore
+from gaitjax.config.overrides import as_flat, override, suggest
 from gaitjax.config.validation import validate
+
+Overrides = Mapping[str, Any]  # Values, or text from the command line.
 
 
 def built_in() -> dict[str, Path]:
@@ -21,72 +22,67 @@ def built_in() -> dict[str, Path]:
 
 
 def find(name: str) -> Path:
-    if name.endswith(".py") and Path(name).is_file():
+    if name.endswith((".py", ".json")) and Path(name).is_file():
         return Path(name).resolve()
     stem = name.removeprefix("configs/").removeprefix("baselines/").removesuffix(".py")
     if stem not in built_in():
         raise UserError(
-            f"{name!r} is neither a config file nor a built-in "
-            f"config.{_suggest(Path(name).stem, built_in())} "
+            f"{name!r} is neither a config file nor a built-in config.{suggest(Path(name).stem, built_in())} "
             f"The built-in ones are {', '.join(built_in())}."
         )
     return built_in()[stem]
 
 
-def load(name: str, overrides: Mapping[str, Any] | None = None) -> Config:
-    """The validated config of a file or a built-in name. Overrides are values or command-line text."""
-    path = find(name)
-    try:
-        config = plugins.resolve(f"{path}:get_config")()
-    except (AttributeError, KeyError, NameError, SyntaxError, TypeError) as error:
-        raise UserError(f"{path}: {error}") from error
-    if not isinstance(config, ConfigDict):
-        raise UserError(f"{path}: get_config() must return a config, such as gaitjax.config.defaults().")
-    config.name = path.stem
-    if path.is_relative_to(CONFIG_DIR):
-        config.recipe = path.stem
+def load(
+    name: str | os.PathLike[str] | Config,
+    overrides: Overrides | None = None,
+    *,
+    check_first: Callable[[Config], object] = lambda config: None,
+) -> Config:
+    """The checked config of a built-in name, a Python file, a run's `config.json` or a config in hand.
 
-    overrides = overrides or {}
-    recipe_steps = config.train.steps
-    for key, value in overrides.items():
-        _override(config, key, value)
-    validate(config)
-    if "train.steps" in overrides and "train.milestones" not in overrides:
-        scale = config.train.steps / recipe_steps
-        config.train.milestones = tuple(max(1, round(step * scale)) for step in config.train.milestones)
+    A change that would have no effect is refused. Finding that out loads JAX, so a caller can put its own
+    quick checks before it, as `check_first`.
+    """
+    written, by_user = as_written(name)
+    config = overridden(written, overrides or {})
+    check_first(config)
+
+    from gaitjax.config.effects import require_effect
+
+    if by_user and (edits := _chosen_differences(_recipe_of(written), written)):
+        require_effect(edits, config, written)
+    require_effect(_chosen_differences(written, config), config)
     return config
 
 
-def split_overrides(arguments: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    """Separate `--config.KEY=VALUE` and `--config.KEY VALUE` from the other arguments."""
-    overrides, others, pending = {}, [], list(arguments)
-    while pending:
-        argument = pending.pop(0)
-        if not argument.startswith("--config."):
-            others.append(argument)
-            continue
-        key, equals, value = argument.removeprefix("--config.").partition("=")
-        if not equals:
-            value = pending.pop(0) if pending and not pending[0].startswith("--") else "True"
-        overrides[key] = value
-    return overrides, others
+def as_written(name: str | os.PathLike[str] | Config) -> tuple[Config, bool]:
+    """The config before any overrides, and whether its values are the user's own writing."""
+    if isinstance(name, Config):
+        config, by_user = copy.deepcopy(name), True
+    elif (path := find(os.fspath(name))).suffix == ".json":
+        stored = storage.read_json(path)
+        if not is_stored_config(stored):
+            raise UserError(f"{path} is not the config.json of a gaitjax run.")
+        config, by_user = restore(stored), False
+    else:
+        config, by_user = _run_file(path), not path.is_relative_to(CONFIG_DIR)
+    validate(config, whole_run=False)
+    milestones.settle(config.train, by_user)
+    return config, by_user
 
 
-def as_flat(config: Config) -> dict[str, Any]:
-    return flatten(config.to_dict(), ".")
+def overridden(written: Config, overrides: Overrides) -> Config:
+    config = copy.deepcopy(written)
+    for key, value in overrides.items():
+        override(config, key, value)
+    validate(config)
+    milestones.settle(config.train, by_user=True)
+    return config
 
 
-def restore(stored: dict[str, Any]) -> Config:
-    """A config from its JSON. Keys added since it was stored take their defaults."""
-
-    def with_tuples(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: with_tuples(inner) for key, inner in value.items()}
-        return tuple(map(with_tuples, value)) if isinstance(value, list) else value
-
-    config = defaults().unlock()
-    config.update(with_tuples(stored))
-    return config.lock()
+def is_stored_config(content: Any) -> bool:
+    return isinstance(content, dict) and {"recipe", "augment", "model", "train", "eval"} <= content.keys()
 
 
 def differences(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
@@ -97,42 +93,33 @@ def differences(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
 
 def departures(config: Config) -> list[str]:
     """Each way in which a config trains or scores differently from the recipe that it started from."""
-    if config.recipe not in built_in():
-        return []
     harmless = {"name", "data.dir", "train.save_every", "train.log_every", "train.remat", "eval.enabled"}
+    if config.optimizer.schedule != "piecewise":
+        harmless.add("train.milestones")
     return [
         f"{key} = {new!r} (recipe: {old!r})"
-        for key, (old, new) in differences(load(config.recipe), config).items()
-        if key not in harmless
+        for key, (old, new) in differences(_recipe_of(config), config).items()
+        if key not in harmless and config.recipe in built_in()
     ]
 
 
-def _suggest(name: str, known: Mapping[str, Any]) -> str:
-    close = difflib.get_close_matches(name, known, n=1)
-    return f" Did you mean {close[0]}?" if close else ""
+def _recipe_of(config: Config) -> Config:
+    return as_written(config.recipe)[0] if config.recipe in built_in() else defaults()
 
 
-def _override(config: Config, key: str, value: Any) -> None:
-    known = as_flat(config)
-    if key not in known:
-        raise UserError(
-            f"There is no config key {key}.{_suggest(key, known)} docs/configs.md lists the keys."
-        )
-    kind = type(known[key])
-    parsed = _parse(value, kind) if isinstance(value, str) and kind is not str else value
-    if kind is float and type(parsed) is int:
-        parsed = float(parsed)
-    if type(parsed) is not kind:
-        raise UserError(f"{key} takes a value of type {kind.__name__}, like {known[key]!r}, not {value!r}.")
-    config.update_from_flattened_dict({key: parsed})
+def _chosen_differences(old: Config, new: Config) -> list[str]:
+    """Milestones that only followed the steps are nobody's choice."""
+    return [key for key in differences(old, new) if key != "train.milestones" or new.train.milestones.chosen]
 
 
-def _parse(text: str, kind: type) -> Any:
-    if kind is bool:
-        return {"true": True, "1": True, "false": False, "0": False}.get(text.lower())
-    if kind is tuple:
-        return tuple(_parse(item.strip(), object) for item in text.strip("()[] ").split(",") if item.strip())
+def _run_file(path: Path) -> Config:
     try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        return text
+        config = plugins.resolve(f"{path}:get_config")()
+    except (AttributeError, KeyError, NameError, TypeError) as error:
+        raise UserError(f"{path}: {error}") from error
+    if not isinstance(config, Config):
+        raise UserError(f"{path}: get_config() must return a config, such as gaitjax.config.defaults().")
+    config.name = path.stem
+    if path.is_relative_to(CONFIG_DIR):
+        config.recipe = path.stem
+    return config

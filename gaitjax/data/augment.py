@@ -7,10 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from gaitjax.data.inputs import side_cut
-from gaitjax.layers.linear import exact_einsum
+from gaitjax.data.inputs import Inputs, side_cut
 
-MAX_INSET = 10
 MAX_DEGREES = 10
 ERASE_TRIES = 100
 
@@ -25,25 +23,29 @@ class Augmentation:
     erase: float = 0.0
 
     def __call__(self, key: Array, silhouettes: Array) -> Array:
-        """uint8 [n, S, 64, 64] -> float32 [n, S, 64, 44] in 0..1."""
+        """uint8 [n, S, size, size] -> float32 [n, S, size, width] in 0..1."""
         draws = jax.random.uniform(key, (len(silhouettes), 11 + 2 * ERASE_TRIES), jnp.float32)
         return jax.vmap(self._sequence)(draws, silhouettes)
 
     def _sequence(self, draws: Array, frames: Array) -> Array:
         chance, insets, angle, corner, boxes = jnp.split(draws, [4, 8, 9, 11])
+        inputs = Inputs(frames.shape[-1])
+        size, width = inputs.size, inputs.width
         frames = jnp.moveaxis(frames, 0, -1)  # With time last, one lookup fetches a pixel of every frame.
         if self.perspective:
-            insets = jnp.floor(insets * MAX_INSET)
-            matrix = jnp.where(chance[0] < self.perspective, perspective_matrix(insets, 64, 64), np.eye(3))
+            insets = jnp.floor(insets * inputs.margin)
+            matrix = jnp.where(
+                chance[0] < self.perspective, perspective_matrix(insets, size, size), np.eye(3)
+            )
             frames = jnp.round(warp(frames, matrix))
         frames = side_cut(frames.swapaxes(1, 2)).swapaxes(1, 2).astype(jnp.float32)
         if self.flip:
             frames = jnp.where(chance[1] < self.flip, frames[:, ::-1], frames)
         if self.rotate:
             degrees = jnp.where(chance[2] < self.rotate, (2 * angle[0] - 1) * MAX_DEGREES, 0)
-            frames = warp(frames, rotation_matrix(degrees, 64, 44))
+            frames = warp(frames, rotation_matrix(degrees, size, width))
         if self.erase:
-            erased = (chance[3] < self.erase) & erased_box(corner, boxes.reshape(2, -1), 64, 44)
+            erased = (chance[3] < self.erase) & erased_box(corner, boxes.reshape(2, -1), size, width)
             frames = jnp.where(erased[..., None], 0, frames)
         return jnp.moveaxis(frames, -1, 0) / 255
 
@@ -71,7 +73,9 @@ def warp(frames: Array, matrix: Array) -> Array:
     """[H, W, S] sampled bilinearly at `matrix` · (x, y, 1), with zeros outside."""
     height, width, length = frames.shape
     rows, columns = np.mgrid[:height, :width].astype(np.float32)
-    x, y, scale = exact_einsum("ij,jhw->ihw", matrix, np.stack([columns, rows, np.ones_like(rows)]))
+    x, y, scale = jnp.einsum(
+        "ij,jhw->ihw", matrix, np.stack([columns, rows, np.ones_like(rows)]), precision="highest"
+    )
     x, y = x / scale, y / scale
     pixels = jnp.asarray(frames).reshape(-1, length)
     warped = jnp.zeros(frames.shape, jnp.float32)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 SPARE_FRAMES = 4
+Sampler = Callable[[np.random.Generator], np.ndarray]  # Draws the sequences of one global batch.
 
 
 def sample_frames(rng: np.random.Generator, length: int, frames: int, sampling: str) -> np.ndarray:
@@ -18,53 +19,55 @@ def sample_frames(rng: np.random.Generator, length: int, frames: int, sampling: 
     return (rng.integers(repeated - window + 1) + np.sort(rng.permutation(window)[:frames])) % length
 
 
+def balanced(labels: Sequence[int], identities: int, sequences: int) -> Sampler:
+    """P subjects, and K sequences of each. A sequence repeats only if its subject has fewer."""
+    by_label = collections.defaultdict(list)
+    for index, label in enumerate(labels):
+        by_label[label].append(index)
+    by_identity = [np.array(indices) for indices in by_label.values()]
+
+    def choose(rng: np.random.Generator) -> np.ndarray:
+        chosen = []
+        for identity in rng.choice(len(by_identity), identities, replace=False):
+            own = by_identity[identity]
+            chosen.append(rng.choice(own, sequences, replace=len(own) < sequences))
+        return rng.permutation(np.concatenate(chosen))
+
+    return choose
+
+
 @dataclasses.dataclass
 class Batches:
     """A random-access source of batches, indexed by step."""
 
     labels: Sequence[int]  # Of every sequence.
-    read: Callable[[int], tuple[np.ndarray, np.ndarray | None]]  # uint8 [S, 64, 64], and joints [T, V, 2]
-    identities: int
-    sequences: int
+    # uint8 silhouettes [S, size, size] and joints [T, V, 2]. One that the model does not read is None.
+    read: Callable[[int], tuple[np.ndarray | None, np.ndarray | None]]
+    sampler: Sampler
     frames: int
     sampling: str
     seed: int
     steps: int
     share: tuple[int, int] = (0, 1)  # This process's index, and the number of processes.
 
-    def __post_init__(self) -> None:
-        by_label = collections.defaultdict(list)
-        for index, label in enumerate(self.labels):
-            by_label[label].append(index)
-        self._by_identity = [np.array(indices) for indices in by_label.values()]
-
     def __len__(self) -> int:
         return self.steps
 
     def choose(self, step: int) -> np.ndarray:
         """The sequences of the global batch."""
-        rng = np.random.default_rng([self.seed, step])
-        chosen = []
-        for identity in rng.choice(len(self._by_identity), self.identities, replace=False):
-            own = self._by_identity[identity]
-            chosen.append(rng.choice(own, self.sequences, replace=len(own) < self.sequences))
-        return rng.permutation(np.concatenate(chosen))
+        return self.sampler(np.random.default_rng([self.seed, step]))
 
     def __getitem__(self, step: int) -> dict[str, np.ndarray]:
         """This process's rows of the global batch. It reads no others."""
         chosen = self.choose(step)
         rows = np.split(np.arange(len(chosen)), self.share[1])[self.share[0]]
-        silhouettes, joints = np.empty((len(rows), self.frames, 64, 64), np.uint8), []
-        for clip, row in zip(silhouettes, rows, strict=True):
-            whole, skeleton = self.read(int(chosen[row]))
-            rng = np.random.default_rng([self.seed, step, row + 1])
-            whole.take(
-                sample_frames(rng, len(whole), self.frames, self.sampling), axis=0, out=clip, mode="clip"
-            )
-            if skeleton is not None:
-                joints.append(skeleton)
-        labels = np.array([self.labels[index] for index in chosen[rows]], np.int32)
-        batch: dict[str, np.ndarray] = {"silhouettes": silhouettes, "labels": labels}
-        if joints:
+        walks = [self.read(int(index)) for index in chosen[rows]]
+        batch: dict[str, np.ndarray] = {"labels": np.int32([self.labels[index] for index in chosen[rows]])}
+        if silhouettes := [whole for whole, _ in walks if whole is not None]:
+            batch["silhouettes"] = np.empty((len(rows), self.frames, *silhouettes[0].shape[1:]), np.uint8)
+            for clip, whole, row in zip(batch["silhouettes"], silhouettes, rows, strict=True):
+                rng = np.random.default_rng([self.seed, step, row + 1])
+                whole.take(sample_frames(rng, len(whole), self.frames, self.sampling), 0, clip, mode="clip")
+        if joints := [clip for _, clip in walks if clip is not None]:
             batch["joints"] = np.stack(joints)
         return batch

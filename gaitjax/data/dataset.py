@@ -1,6 +1,11 @@
 """A prepared dataset. Its index opens without TFDS, so that mistakes are reported at once."""
 
+import concurrent.futures
+import contextlib
 import dataclasses
+from gaitjax.data import sketches
+from gaitjax.data.inputs import Inputs
+from gaitjax.common.parallel import map_ahead
 import functools
 import os
 import re
@@ -8,6 +13,7 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from etils import epath
 
 from gaitjax.common import storage
@@ -17,6 +23,7 @@ from gaitjax.data.walk import Labels, Walk
 FORMAT_VERSION = 1
 TFDS_VERSION = "1.0.0"
 INDEX_FILE = "metadata.json"
+GENERATED = ("synthetic",)  # These are made on first use.
 BUILT_IN = (
     "casia_b",
     "ou_mvlp",
@@ -39,9 +46,13 @@ def location_of(name: str, data_dir: storage.PathLike) -> epath.Path:
     return storage.path(data_dir) / name / TFDS_VERSION
 
 
+def sketch_file(fingerprint: str, split: str) -> str:
+    return f"sketches-{fingerprint}-{split}.npz"
+
+
 def prepare_command(name: str, data_dir: storage.PathLike, poses: bool = False) -> str:
     dataset = name if name in BUILT_IN and name != "folder" else f"folder --name {name}"
-    source = "" if name == "synthetic" else " --manual_dir DIR" + " --poses DIR" * poses
+    source = "" if name in GENERATED else " --manual_dir DIR" + " --poses DIR" * poses
     return f"gaitjax prepare {dataset}{source} --data_dir {shlex.quote(os.fspath(data_dir))}"
 
 
@@ -68,7 +79,11 @@ class Dataset:
         self.protocol: dict[str, Any] = index["protocol"]
         self.alignment: str = index["alignment"]
         self.synthetic: bool = index["synthetic"]
-        self.joints: int = index["joints"]  # 0 without poses.
+        self.inputs = Inputs.described(index)
+        self.joints = self.inputs.joints
+        self.validation: list[str] = index.get("validation", [])  # Training subjects that the partition holds out.
+        self._readers: dict[str, Callable[[int], Walk]] = {}
+        self._sketches: dict[str, np.ndarray] = {}
         self.splits = {
             name: Split(
                 [Labels(*row[:3]) for row in rows], [row[3] for row in rows], [row[4] for row in rows]
@@ -92,7 +107,25 @@ class Dataset:
         ]
 
     def reader(self, split: str) -> Callable[[int], Walk]:
-        """Random access to a split's records."""
+        """Random access to a split's records. The file stays open, so preparing it again changes nothing."""
+        if split not in self._readers:
+            self._readers[split] = self._open(split)
+        return self._readers[split]
+
+    def sketches(self, split: str) -> np.ndarray:
+        """uint32 [N, sketches.SIZE]: what tells each walk by its content. Older builds did not store them."""
+        if split not in self._sketches:
+            name = sketch_file(self.fingerprint, split)
+            for folder in (self.location, storage.cache_dir() / "sketches"):
+                with contextlib.suppress(FileNotFoundError):
+                    return self._sketches.setdefault(split, storage.read_arrays(folder / name)["sketches"])
+            with concurrent.futures.ThreadPoolExecutor() as pool:
+                walks = map_ahead(pool, self.reader(split), range(len(self.splits[split].labels)))
+                self._sketches[split] = np.array([sketches.sketch(walk.silhouettes) for walk in walks])
+            storage.write_arrays(folder / name, {"sketches": self._sketches[split]})
+        return self._sketches[split]
+
+    def _open(self, split: str) -> Callable[[int], Walk]:
         records = self._builder.as_data_source(split)
 
         def read(index: int) -> Walk:
@@ -105,7 +138,12 @@ class Dataset:
             raise UserError(
                 f"The records in {self.location} are damaged ({error}). Prepare them again with --overwrite."
             ) from error
+        self._require_unchanged(epath.Path(self._builder.data_dir))
         return read
+
+    def _require_unchanged(self, folder: epath.Path) -> None:
+        if storage.read_json(folder / INDEX_FILE)["fingerprint"] != self.fingerprint:
+            raise UserError(f"{self.name} was prepared again while this command was starting. Run it again.")
 
     @functools.cached_property
     def _builder(self) -> Any:
@@ -123,5 +161,6 @@ class Dataset:
             if not copy.exists():
                 partial = copy.with_name("partial")
                 storage.copy_folder(self.location, partial)
+                self._require_unchanged(self.location)
                 partial.rename(copy)
         return copy

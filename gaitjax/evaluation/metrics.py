@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gaitjax.evaluation.distances import distance_chunks
+from gaitjax.evaluation.verification import Pairs
 
 
 class Items(NamedTuple):
@@ -24,15 +25,20 @@ class Ranks(NamedTuple):
     inverse_negative_penalty: np.ndarray
 
 
-def rank_matches(probes: Items, gallery: Items, precision: bool, exclude_own_view: bool = False) -> Ranks:
+def rank_matches(probes: Items, gallery: Items, precision: bool, exclude_own_view: bool = False, pairs: Pairs | None = None, paired: np.ndarray | None = None) -> Ranks:
     """A tie ranks the impostor first, so that collapsed embeddings score nothing.
 
     `precision` also asks for AP and INP. `exclude_own_view` ignores matches from the probe's own view.
+    `pairs` is given the distances of every probe, or of those where `paired` [N] is true.
     """
     ranks = Ranks(np.full(len(probes.subjects), np.inf), *np.zeros((2, len(probes.subjects))))
     for rows, distances in distance_chunks(probes.embeddings, gallery.embeddings):
         probe, item = np.nonzero(probes.subjects[rows, None] == gallery.subjects)
         matches = distances[probe, item]
+        if pairs is not None and paired is not None:
+            pairs.add(distances[paired[rows]], matches[paired[rows][probe]])
+        elif pairs is not None:
+            pairs.add(distances, matches)
         distances[probe, item] = np.inf  # Only impostors remain.
         if exclude_own_view:
             other_view = probes.views[rows][probe] != gallery.views[item]

@@ -1,12 +1,13 @@
 """Each benchmark's protocol, as data: which sequences are compared, and which figures come of it."""
 
+import collections
 import dataclasses
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from gaitjax.common.errors import UserError, some
-from gaitjax.data.names import natural_key
+from gaitjax.data.names import canonical, natural_key
 from gaitjax.data.walk import Labels
 
 
@@ -33,11 +34,20 @@ class Condition:
     probes: Select
     gallery: Select
     across_views: bool  # The view matrix without identical views, or else retrieval from the whole gallery.
-    ranks: tuple[int, ...] = (1,)
+    ranks: tuple[int, ...] = (1,)  # Those that a table shows.
     precision: bool = False  # Also mAP and mINP.
     skip_unmatched: bool = False  # Leave out probes with no match in the gallery, instead of counting a miss.
     exclude_own_view: bool = False
     headline: bool = True  # Whether it enters the overall `rank1`.
+    optional: bool = False  # Whether a dataset without such probes is still whole.
+    least_views: int = 0  # Of a benchmark whose view matrix is full.
+
+    @property
+    def name(self) -> str:
+        return self.key or "overall"
+
+    def metric(self, figure: str) -> str:
+        return f"{self.key}/{figure}" if self.key else figure
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +57,15 @@ class Protocol:
     view_of: str = ".*"  # The part of a view's name that tells cameras apart.
     submission: tuple[Select, Select] | None = None  # Unlabelled probes and their gallery.
     caveat: str = ""
+
+    def cameras(self, labels: Sequence[Labels]) -> list[str]:
+        """Each walk's camera. Spellings such as `side` and `Side`, or `90` and `090`, are one camera."""
+        spelling: dict[str, str] = {}
+        camera = {}
+        for view, _ in collections.Counter(item.view for item in labels).most_common():
+            name = re.findall(self.view_of, view, re.DOTALL)[0]
+            camera[view] = spelling.setdefault(canonical(name), name)
+        return [camera[item.view] for item in labels]
 
 
 def _views(key: str, probes: str, gallery: str, **options: Any) -> Condition:
@@ -59,7 +78,7 @@ def _retrieval(key: str, probes: Select, gallery: Select, **options: Any) -> Con
 
 
 _CASIA_B = tuple(
-    _views(key, probes, "nm-0[1-4]")
+    _views(key, probes, "nm-0[1-4]", least_views=11)
     for key, probes in {"nm": "nm-0[56]", "bg": "bg-0[12]", "cl": "cl-0[12]"}.items()
 )
 _CCPG = {
@@ -78,6 +97,7 @@ _SUSTECH1K = {
     "occlusion": "oc",
     "night": "nt",
 }
+_PSYMO = ("nm", "bg", "cl", "ph", "txt", "wsf", "wss")
 
 FIXED = {
     protocol.name: protocol
@@ -86,7 +106,7 @@ FIXED = {
         Protocol("synthetic", _CASIA_B),
         Protocol(
             "ou_mvlp",
-            (_views("nm", "00", "01"), _views("nm_matched", "00", "01", skip_unmatched=True, headline=False)),
+            (_views("nm", "00", "01", least_views=14), _views("nm_matched", "00", "01", skip_unmatched=True, headline=False)),
         ),
         Protocol(
             "ccpg",
@@ -112,13 +132,11 @@ FIXED = {
             "grew",
             (Condition("local", Select("02"), Select("01"), across_views=False, ranks=(1, 5, 10, 20)),),
             submission=(Select("03"), Select("0[12]")),
-            caveat="GREW's local score is not comparable with published figures, "
-            "which come from the owner's server.",
         ),
         Protocol(
             "psymo",
             (
-                *(_views(kind, f"(?!nm_0){kind}_.*", "nm_0", headline=False) for kind in ("nm", "bg", "cl")),
+                *(_views(kind, f"(?!nm_0){kind}_.*", "nm_0", headline=False, optional=True) for kind in _PSYMO),
                 _views("overall", "(?!nm_0).*", "nm_0"),
             ),
             caveat="This is gaitjax's protocol for PsyMo, not its owner's.",
@@ -132,10 +150,14 @@ NAMES = (*FIXED, *LISTED, "folder")
 def build(description: dict[str, Any], labels: Sequence[Labels]) -> Protocol:
     """From what a prepared dataset stores: a `name`, and the lists that the protocol needs."""
     name = description["name"]
+    if name != "folder" and (description.get("gallery") or description.get("scoring", "auto") != "auto"):
+        raise UserError(f"Only the folder protocol takes a gallery or a way of scoring; {name} has its own.")
     if name in FIXED:
         return FIXED[name]
     if name == "folder":
-        return _folder(labels, description.get("gallery", ()))
+        return _folder(labels, description.get("gallery", ()), description.get("scoring", "auto"))
+    if name == "first_walk" and "gallery_set" in description:
+        return _listed(name, "gallery_set", description)
     if name not in LISTED:
         raise UserError(f"There is no protocol {name!r}. Choose one of {', '.join(NAMES)}.")
     if LISTED[name] not in description:
@@ -143,11 +165,20 @@ def build(description: dict[str, Any], labels: Sequence[Labels]) -> Protocol:
             f"{name}'s protocol needs the {LISTED[name].upper()} list of its partition file. "
             "Pass --partition FILE."
         )
-    listed = frozenset(description[LISTED[name]])
-    inside, outside = Select(names=listed), Select(names=listed, outside=True)
-    return Protocol(
-        name, (_retrieval("", *((inside, outside) if LISTED[name] == "probe_set" else (outside, inside))),)
-    )
+    return _listed(name, LISTED[name], description)
+
+
+def for_validation(description: dict[str, Any], labels: Sequence[Labels]) -> dict[str, Any]:
+    """The dataset's own protocol if held-out training subjects have walks for all of it.
+
+    Otherwise each subject's first walk is the gallery, from which the others are retrieved.
+    """
+    if description["name"] not in LISTED:
+        conditions = [condition for condition in build(description, labels).conditions if condition.headline]
+        if all(condition.probes.rows(labels) and condition.gallery.rows(labels) for condition in conditions):
+            return description
+    first = {item.subject: "-".join(item) for item in reversed(labels)}
+    return {"name": "first_walk", "gallery_set": list(first.values())}
 
 
 def require_types(gallery: Sequence[str], labels: Sequence[Labels]) -> None:
@@ -158,19 +189,19 @@ def require_types(gallery: Sequence[str], labels: Sequence[Labels]) -> None:
         )
 
 
-def _folder(labels: Sequence[Labels], gallery_types: Sequence[str]) -> Protocol:
+def _folder(labels: Sequence[Labels], gallery_types: Sequence[str], scoring: str) -> Protocol:
     first: dict[str, str] = {}
     for item in sorted(labels, key=lambda item: natural_key(item.type)):
         first.setdefault(item.subject, item.type)
     in_gallery = [item.type in (gallery_types or [first[item.subject]]) for item in labels]
     names = frozenset("-".join(item) for item, chosen in zip(labels, in_gallery, strict=True) if chosen)
-    several_views = len({item.view for item in labels}) > 1
+    across_views = _shares_cameras(labels) if scoring == "auto" else scoring == "matrix"
 
     def condition(key: str, types: str, **options: Any) -> Condition:
         sides = Select(types, names, outside=True), Select(names=names)
         return (
             Condition(key, *sides, across_views=True, **options)
-            if several_views
+            if across_views
             else _retrieval(key, *sides, **options)
         )
 
@@ -185,6 +216,27 @@ def _folder(labels: Sequence[Labels], gallery_types: Sequence[str]) -> Protocol:
     by_group = [
         condition(group, re.escape(group) + "[0-9_-]*", ranks=(1,), precision=False, headline=False)
         for group in groups
-        if group and 1 < len(groups) <= 8
+        if group not in ("", "overall", "reference", "verification") and 1 < len(groups) <= 8
     ]
     return Protocol("folder", (condition("", ".*"), *by_group))
+
+
+def _listed(name: str, key: str, description: dict[str, Any]) -> Protocol:
+    listed = frozenset(description[key])
+    inside, outside = Select(names=listed), Select(names=listed, outside=True)
+    return Protocol(name, (_retrieval("", *((inside, outside) if key == "probe_set" else (outside, inside))),))
+
+
+def _shares_cameras(labels: Sequence[Labels]) -> bool:
+    """Whether the views are cameras that saw most subjects, as a view matrix supposes."""
+    seen = set(zip(Protocol("", ()).cameras(labels), (item.subject for item in labels), strict=True))
+    subjects, counts = len({subject for _, subject in seen}), collections.Counter(view for view, _ in seen)
+    rare = sorted(view for view, count in counts.items() if 2 * count <= subjects)
+    common = sorted(counts.keys() - set(rare))
+    if len(common) > 1 and rare:
+        raise UserError(
+            f"Most subjects have the views {some(common)}, but at most half have {some(list(map(repr, rare)))}, "
+            "which would distort a view matrix. If those are misspelt, rename them. Otherwise choose `retrieval`, "
+            "which ignores views, or `matrix`, with --config.eval.scoring or the --scoring of `gaitjax score`."
+        )
+    return len(common) > 1

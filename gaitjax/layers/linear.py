@@ -58,7 +58,7 @@ class Linear(nn.Module):
         y = self.param("bias", nn.initializers.zeros, (self.features,)).astype(pieces[0].dtype)
         for piece in pieces:
             rows, kernel = jnp.split(kernel, [piece.shape[-1]])
-            flat = piece.reshape(-1, len(rows))  # Or XLA transposes the piece for the kernel's gradient.
+            flat = piece.reshape(-1, len(rows))  # Unflattened, XLA would transpose it for the gradient.
             product = jnp.matmul(flat, rows.astype(piece.dtype), precision=precision_for(piece))
             y = y + product.reshape(*piece.shape[:-1], self.features)
         return y

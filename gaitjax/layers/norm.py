@@ -21,7 +21,8 @@ def near_one(key: Array, shape: tuple[int, ...]) -> Array:
 class BatchNorm(nn.Module):
     """Uses the global batch's statistics while `batch_stats` is mutable, and the running ones otherwise.
 
-    Unlike Flax's layer, the running variance takes the unbiased estimate.
+    A layer that has an entry in the `frozen` collection always uses the running ones. Unlike Flax's layer,
+    the running variance takes the unbiased estimate.
     """
 
     feature_axes: int = 1
@@ -37,7 +38,8 @@ class BatchNorm(nn.Module):
         running_variance = self.variable("batch_stats", "variance", jnp.ones, shape)
         mean, variance = running_mean.value, running_variance.value
         wide = at_least_float32(x)
-        if self.is_mutable_collection("batch_stats") and not self.is_initializing():
+        frozen = self.has_variable("frozen", "mean")
+        if self.is_mutable_collection("batch_stats") and not self.is_initializing() and not frozen:
             axes = tuple(range(x.ndim - self.feature_axes))
             mean = wide.mean(axes)
             if x.ndim >= 4 and self.feature_axes == 1:  # A large map is read once for both moments.

@@ -34,7 +34,7 @@ def strip_pool(maps: Array, parts: int) -> Array:
 
 
 def max_over_frames(encoder: nn.Module, silhouettes: Array, mask: Array | None) -> Array:
-    """[n, S, 64, 44] -> [n, H, W, C]: the temporal max of the encoder's maps."""
+    """[n, S, H, W] -> [n, H', W', C]: the temporal max of the encoder's maps."""
     maxima = encode(encoder, silhouettes, mask, lambda maps, mask: temporal_max(maps, mask)[:, None])
     return largest(maxima, 1)
 

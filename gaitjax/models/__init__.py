@@ -1,5 +1,5 @@
-"""The papers' models. Each backbone maps a `Batch` to `Features`, and a `Recognizer` adds the head."""
+"""The papers' models. Each maps a `Batch` to `Features`, and `build` puts it under a head."""
 
-from gaitjax.models.interface import Batch, Features, Outputs, Recognizer
+from gaitjax.models.interface import Batch, Features, Outputs, Plot
 
-__all__ = ["Batch", "Features", "Outputs", "Recognizer"]
+__all__ = ["Batch", "Features", "Outputs", "Plot"]

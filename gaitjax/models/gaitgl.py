@@ -1,16 +1,19 @@
 """GaitGL (Lin et al., ICCV 2021), which is GaitSTR's silhouette encoder on CASIA-B."""
 
+from collections.abc import Collection
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from gaitjax.common.rules import require
 from gaitjax.layers.blocks import SPACE_TIME, TIME, rematerialised
 from gaitjax.layers.conv import Conv
 from gaitjax.layers.linear import at_least_float32
 from gaitjax.layers.maxima import at_least
 from gaitjax.layers.pooling import frame_mask, max_over_frames
-from gaitjax.models.interface import Batch, Features
+from gaitjax.models.interface import Batch, Features, TorchForm
 
 STRIPS = 8
 
@@ -42,7 +45,7 @@ class LocalTemporalAggregation(nn.Module):
 
     @nn.compact
     def __call__(self, silhouettes: Array, mask: Array | None) -> Array:
-        """[n, S, 64, 44] -> [n, S // 3, 64, 44, width]."""
+        """[n, S, H, W] -> [n, S // 3, H, W, width]."""
         x = nn.leaky_relu(Conv(self.width, SPACE_TIME, name="spatial")(silhouettes[..., None], mask))
         return nn.leaky_relu(Conv(self.width, TIME, (3, 1, 1), padded=False, name="temporal")(x))
 
@@ -58,7 +61,7 @@ class GaitGLEncoder(nn.Module):
 
     @nn.compact
     def __call__(self, silhouettes: Array, mask: Array | None) -> tuple[Array, Array | None]:
-        """[n, S, 64, 44] -> maps [n, S // 3, 64, 22, widths[2]] and their mask."""
+        """[n, S, H, W] -> maps [n, S // 3, H, W / 2, widths[2]] and their mask."""
         x = rematerialised(LocalTemporalAggregation, self.remat)(self.widths[0], name="stem")(
             silhouettes, mask
         )
@@ -86,7 +89,8 @@ def repeat_short_clips(silhouettes: Array, lengths: Array) -> tuple[Array, Array
 
 
 class GaitGL(nn.Module):
-    encoder: GaitGLEncoder
+    stage_widths: tuple[int, ...]
+    remat: bool
 
     @nn.compact
     def __call__(self, batch: Batch) -> Features:
@@ -95,8 +99,20 @@ class GaitGL(nn.Module):
             lengths = jnp.full(len(silhouettes), silhouettes.shape[1])
         if lengths is not None:
             silhouettes, lengths = repeat_short_clips(silhouettes, lengths)
-        maps = at_least_float32(max_over_frames(self.encoder, silhouettes, frame_mask(silhouettes, lengths)))
+        encoder = GaitGLEncoder(self.stage_widths, self.remat, name="encoder")
+        maps = at_least_float32(max_over_frames(encoder, silhouettes, frame_mask(silhouettes, lengths)))
         # Generalised mean over the width, taken in logarithms so that no power under- or overflows.
         power = self.param("gem_power", nn.initializers.constant(6.5), (1,))
         log_mean = nn.logsumexp(power * jnp.log(at_least(maps, 1e-6)), axis=2) - jnp.log(maps.shape[2])
         return Features(jnp.exp(log_mean / power))
+
+    def check(self) -> None:
+        require(len(self.stage_widths) == 3, "model.encoder.widths needs three entries for GaitGL.")
+
+    def torch_form(self, keys: Collection[str]) -> TorchForm:
+        return TorchForm([
+            ("encoder/stem/spatial", "conv3d.0.conv3d"),
+            ("encoder/stem/temporal", "LTA.0.conv3d"),
+            (r"encoder/([AB]\d)/(global|local)", r"GLConv\1.\2_conv3d.conv3d"),
+            ("gem_power", "HPP.p"),
+        ])  # fmt: skip

@@ -3,17 +3,21 @@
 GaitRef is this module without bones, and GaitMix is GaitRef without refinement.
 """
 
+from collections.abc import Collection, Iterator
+from typing import ClassVar
+
 import flax.linen as nn
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import DTypeLike
 
+from gaitjax.common.rules import Rule, each, one_of, require, whole
 from gaitjax.data.skeletons import Skeleton
 from gaitjax.layers.graph import CrossModalAdapter, Pieces
 from gaitjax.layers.linear import at_least_float32
-from gaitjax.models.interface import Batch, Features
-from gaitjax.models.skeleton_networks import Graph, SkeletonDecoder, SkeletonEncoder
+from gaitjax.models.interface import Batch, Features, Plot, TorchForm
+from gaitjax.models.skeleton_networks import TORCH_RULES, Graph, SkeletonDecoder, SkeletonEncoder
 
 SMOOTHING_WINDOWS = {"average": (1 / 3, 1 / 3, 1 / 3), "gaussian": (1 / 4, 1 / 2, 1 / 4)}
 EXCHANGES = {
@@ -42,8 +46,9 @@ def pool(features: Array) -> Array:
 
 
 class GaitSTR(nn.Module):
-    silhouette: nn.Module  # Any backbone.
+    silhouette: nn.Module  # Any other model.
     skeleton: Skeleton
+    remat: bool
     bones: bool = True
     refine: bool = True
     adapters: str = "both"
@@ -51,13 +56,28 @@ class GaitSTR(nn.Module):
     smoothing: str = "none"
     encoder: str = "stgcn"
     decoder: str = "stgcn"
-    encoder_widths: tuple[int, ...] = (64, 64, 64, 128, 128)
+    encoder_widths: tuple[int, ...] = (64, 64, 64, 128, 128)  # A last block has the silhouette's width.
     decoder_widths: tuple[int, ...] = (128, 64, 64)
     msg3d_widths: tuple[int, ...] = (96, 192)
-    encoder_stride: int = 1
-    decoder_inputs: tuple[str, ...] = ("skeleton", "silhouette", "coordinates")
+    encoder_stride: int = 1  # In time.
+    decoder_inputs: tuple[str, ...] = ("skeleton", "silhouette", "coordinates")  # F_J, F_S and J
     signed_offsets: bool = True
-    remat: bool = False
+
+    reads: ClassVar = ("silhouettes", "joints")
+    branches: ClassVar = {"silhouette": "baseline"}
+    plots: ClassVar = {"refined_joints": Plot("skeleton", "Raw and refined skeletons")}
+    ranges: ClassVar = {
+        "adapters": one_of(*EXCHANGES),
+        "fusion": one_of("concat", "padding"),
+        "smoothing": one_of("none", *SMOOTHING_WINDOWS),
+        "encoder decoder": one_of("stgcn", "msg3d"),
+        "encoder_widths decoder_widths": each(whole(1)),
+        "msg3d_widths": each(
+            Rule(lambda width: whole(1).allows(width) and width % 6 == 0, "a multiple of 6")
+        ),
+        "encoder_stride": whole(1),
+        "decoder_inputs": each(one_of("skeleton", "silhouette", "coordinates")),
+    }
 
     @nn.compact
     def __call__(self, batch: Batch) -> Features:
@@ -126,3 +146,39 @@ class GaitSTR(nn.Module):
         hidden = self.decoder_widths if self.decoder == "stgcn" else self.msg3d_widths[:1] * 2
         graph, name = self.graph(stream), f"{stream}_decoder"
         return SkeletonDecoder(self.decoder, graph, hidden, self.signed_offsets, dtype, self.remat, name=name)
+
+    def check(self) -> None:
+        if self.refine:
+            require(self.encoder_stride == 1, "model.gaitstr.refine needs model.gaitstr.encoder_stride=1.")
+            require(
+                set(self.decoder_inputs) != {"silhouette"},
+                "model.gaitstr.decoder_inputs needs skeleton or coordinates, to tell the nodes apart.",
+            )
+
+    def unused_keys(self) -> Iterator[str]:
+        in_use = {
+            "decoder decoder_inputs signed_offsets": self.refine,
+            "adapters": self.refine and self.bones,
+            "encoder_widths": self.encoder == "stgcn",
+            "decoder_widths": self.refine and self.decoder == "stgcn",
+            "msg3d_widths": self.encoder == "msg3d" or (self.refine and self.decoder == "msg3d"),
+        }
+        return (f"model.gaitstr.{key}" for keys, used in in_use.items() if not used for key in keys.split())
+
+    def torch_form(self, keys: Collection[str]) -> TorchForm | None:
+        if not hasattr(self.silhouette, "torch_form"):
+            return None
+        rules, graphs = [("^silhouette/", ""), *self.silhouette.torch_form(keys).rules], {}
+        for stream, prefix in (("joint", ""), ("bone", "bone_"))[: 1 + self.bones]:
+            for ours, theirs in (("encoder", "network"), ("decoder", "denetwork"))[: 1 + self.refine]:
+                rules.append((f"^{stream}_{ours}/", f"{prefix}{theirs}/"))
+                graphs[f"{prefix}{theirs}.A"] = self.graph(stream).adjacency
+        for index, layer in enumerate(["first/linear", "first/norm", "last/linear", "last/norm"]):
+            adapter = r"st_gcn_networks.\1.extra_info_residual"
+            rules.append((rf"joint_to_bone(\d+)/{layer}", f"denetwork.{adapter}.{index + 1}"))
+            rules.append((rf"bone_to_joint(\d+)/{layer}", f"bone_denetwork.{adapter}.{index}"))
+        aliases = {
+            "combine_denetwork.rev_model1.": "denetwork.",
+            "combine_denetwork.rev_model2.": "bone_denetwork.",
+        }
+        return TorchForm([*rules, *TORCH_RULES], graphs, aliases)

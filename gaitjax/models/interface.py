@@ -1,21 +1,26 @@
-"""What the trainer and the embedder know of any model."""
+"""What the rest of gaitjax knows of any model. docs/extending.md describes what a model may declare."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from __future__ import annotations
 
-import flax.linen as nn
-from jax import Array
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
+    from jax import Array
 
 
 class Batch(NamedTuple):
-    silhouettes: Array  # [n, S, 64, 44] in 0..1. Its dtype is the one that encoders compute in.
+    """A modality that the model does not read is None."""
+
+    silhouettes: Any  # [n, S, H, W] in 0..1. Its dtype is the one that encoders compute in.
     lengths: Array | None = None  # [n] real frames in each row; None when no row is padded.
     joints: Array | None = None  # float32 [n, T, V, 2]
 
 
 class Features(NamedTuple):
     parts: Array  # float32 [n, P, C]
-    losses: Mapping[str, Array] = {}  # The backbone's own terms, added to the training loss.
+    losses: Mapping[str, Array] = {}  # The model's own terms, added to the training loss.
 
 
 class Outputs(NamedTuple):
@@ -24,13 +29,20 @@ class Outputs(NamedTuple):
     losses: Mapping[str, Array]
 
 
-class Recognizer(nn.Module):
-    """A backbone under a head. It trains when applied with `mutable="batch_stats"` and a `noise` key."""
+class Plot(NamedTuple):
+    """How the report draws a value that the model sows into `intermediates`.
 
-    backbone: nn.Module
-    head: nn.Module
+    `attention` is [n, S, parts, heads] and sums to one over the frames. `gates` has that shape, with values
+    from 0 to 1. `skeleton` is [n, T, V, 2], in the coordinates of the batch's joints.
+    """
 
-    def __call__(self, batch: Batch) -> Outputs:
-        features = self.backbone(batch)
-        embeddings, logits = self.head(features.parts)
-        return Outputs(embeddings, logits, features.losses)
+    kind: Literal["attention", "gates", "skeleton"]
+    title: str
+
+
+class TorchForm(NamedTuple):
+    """How a module's weights are named in the PyTorch checkpoints of its reference code."""
+
+    rules: Sequence[tuple[str, str]]  # Substitutions that, applied in order, turn our names into theirs.
+    constants: Mapping[str, np.ndarray] = {}  # Entries that we compute instead of storing.
+    aliases: Mapping[str, str] = {}  # Prefixes under which a checkpoint repeats other entries.

@@ -3,14 +3,19 @@
 Axes: n sequences, s frames, p parts, c channels, z heads of width d. Parts share no weights.
 """
 
+from collections.abc import Iterator
+from typing import ClassVar
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from gaitjax.common.rules import require, whole
 from gaitjax.layers.linear import exact_einsum as einsum
 from gaitjax.layers.pooling import encode, frame_mask, strip_pool, temporal_max
-from gaitjax.models.interface import Batch, Features
+from gaitjax.models.interface import Batch, Features, Plot
+from gaitjax.models.resnet import ResNet
 
 xavier_per_part = nn.initializers.xavier_uniform(batch_axis=0)
 
@@ -87,12 +92,12 @@ def transfer(
 class UnifiedTemplate(nn.Module):
     """Section 3.2. Without `diffuse` and `transfer` it is the paper's baseline, a max over time."""
 
-    heads: int = 16
-    timesteps: int = 16  # 0 generates from the unified template itself.
-    diffuse: bool = True
-    transfer: bool = True
-    tied: bool = False
-    scaled: bool = False
+    heads: int
+    timesteps: int
+    diffuse: bool
+    transfer: bool
+    tied: bool
+    scaled: bool
 
     @nn.compact
     def __call__(self, frames: Array, mask: Array | None) -> Features:
@@ -126,11 +131,41 @@ class UnifiedTemplate(nn.Module):
 
 
 class Origins(nn.Module):
-    encoder: nn.Module
+    encoder: ResNet
     parts: int
-    unified_template: UnifiedTemplate
+    heads: int = 16
+    timesteps: int = 16  # 0 generates from the unified template itself.
+    diffuse: bool = True
+    transfer: bool = True
+    tied: bool = False  # One set of projections for both attentions.
+    scaled: bool = False  # Divide attention scores by √d.
 
+    losses: ClassVar = ("mse",)
+    ranges: ClassVar = {"heads": whole(1), "timesteps": whole(0)}
+    plots: ClassVar = {
+        "attention": Plot("attention", "The template's attention over the frames"),
+        "gates": Plot("gates", "Generation gates at the middle timestep"),
+    }
+
+    @nn.compact
     def __call__(self, batch: Batch) -> Features:
         mask = frame_mask(batch.silhouettes, batch.lengths)
         frames = encode(self.encoder, batch.silhouettes, mask, lambda maps, _: strip_pool(maps, self.parts))
-        return self.unified_template(frames, mask)
+        options = self.heads, self.timesteps, self.diffuse, self.transfer, self.tied, self.scaled
+        return UnifiedTemplate(*options, name="unified_template")(frames, mask)
+
+    def check(self) -> None:
+        width = self.encoder.widths[-1]
+        require(width % 2 == 0, "The last of model.encoder.widths must be even, for the timestep embedding.")
+        require(
+            width % self.heads == 0 or not (self.diffuse or self.transfer),
+            f"model.origins.heads must divide the last of model.encoder.widths, {width}.",
+        )
+
+    def unused_keys(self) -> Iterator[str]:
+        if not self.diffuse:
+            yield from ("model.origins.timesteps", "loss.mse_weight")
+        if not (self.diffuse and self.transfer):
+            yield "model.origins.tied"
+        if not (self.diffuse or self.transfer):
+            yield from ("model.origins.heads", "model.origins.scaled")

@@ -15,6 +15,22 @@ from gaitjax.layers.linear import at_least_float32
 from gaitjax.layers.msg3d import MSG3DStage
 from gaitjax.layers.norm import BatchNorm, near_one
 
+TORCH_RULES = [
+    ("input_norm", "data_bn"),
+    (r"block(\d+)/edge_importance", r"edge_importance.\1"),
+    *(
+        (rf"block(\d+)/{ours}", rf"st_gcn_networks.\1.{theirs}")
+        for ours, theirs in {
+            "linear": "gcn.conv",
+            "norm": "tcn.0",
+            "temporal/conv": "tcn.2",
+            "temporal/norm": "tcn.3",
+            "shortcut/linear": "residual.0",
+            "shortcut/norm": "residual.1",
+        }.items()
+    ),
+]
+
 
 class Graph(NamedTuple):
     links: np.ndarray  # [V, V]
@@ -26,7 +42,7 @@ class SkeletonEncoder(nn.Module):
     graph: Graph
     hidden_widths: tuple[int, ...]
     width: int
-    stride: int  # Of the fourth ST-GCN block.
+    stride: int  # In ST-GCN's fourth block, or its last if it has fewer; after MS-G3D's first stage.
     dtype: DTypeLike
     remat: bool
 
@@ -37,10 +53,11 @@ class SkeletonEncoder(nn.Module):
         if self.kind == "msg3d":
             for index, width in enumerate(self.hidden_widths):
                 x = rematerialised(MSG3DStage, self.remat)(self.graph.links, width, name=f"stage{index}")(x)
+                x = x[:, :: self.stride] if index == 0 else x
             return nn.relu(LinearNorm(self.width, name="output")(x))
         block = rematerialised(GraphBlock, self.remat)
         for index, width in enumerate((*self.hidden_widths, self.width)):
-            stride = self.stride if index == 3 else 1
+            stride = self.stride if index == min(3, len(self.hidden_widths)) else 1
             x = block(self.graph.adjacency, width, self.dtype, stride, index > 0, name=f"block{index}")(x)
         return x
 

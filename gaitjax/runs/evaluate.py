@@ -1,8 +1,8 @@
-"""Scoring a model on a prepared dataset's test split, and leaving the results in a folder."""
+"""Scoring a model on some of a prepared dataset's walks, and leaving the results in a folder."""
 
 import concurrent.futures
 import importlib.metadata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import jax
@@ -10,105 +10,119 @@ import numpy as np
 from etils import epath
 from tqdm import tqdm
 
-import gaitjax
 from gaitjax.common import storage
-from gaitjax.config import Config
-from gaitjax.data.inputs import side_cut
-from gaitjax.data.dataset import Dataset
-from gaitjax.common.parallel import map_ahead
-from gaitjax.inference.embedder import Clip
-from gaitjax.inference.embedder import Embedder
 from gaitjax.common.errors import some
-from gaitjax.evaluation import protocols
+from gaitjax.common.parallel import map_ahead
+from gaitjax.common.trees import count_parameters
+from gaitjax.config import Config
+from gaitjax.data import sketches
+from gaitjax.data.inputs import side_cut
+from gaitjax.data.selection import Selection
 from gaitjax.evaluation import submission
-from gaitjax.evaluation.distances import as_embeddings
-from gaitjax.evaluation.scoring import score
-from gaitjax.workdir.model_file import StoredModel
+from gaitjax.evaluation.comparability import Circumstances
+from gaitjax.evaluation.exam import Exam
+from gaitjax.inference.embedder import Clip, Embedder
 from gaitjax.models.build import initialise
-from gaitjax.workdir import evidence
+from gaitjax.runs import examples
+from gaitjax.runs.preflight import protocol_of
 from gaitjax.runtime import cluster
+from gaitjax.workdir import evidence, files, results
+from gaitjax.workdir.model_file import StoredModel
 
 
-def evaluate(
-    model: StoredModel, dataset: Dataset, config: Config, folder: epath.Path
-) -> dict[str, Any] | None:
-    """Every process embeds its share. The leader scores, writes and returns the results."""
-    split, read = dataset.splits["test"], dataset.reader("test")
-    usable = dataset.usable("test", needs_poses=bool(model.architecture.joints))
-    labels = [split.labels[index] for index in usable]
+class Examiner:
+    """Every process embeds its share of the walks. The leader alone scores and writes."""
 
-    def clip(row: int) -> Clip:
-        walk = read(usable[row])
-        return Clip(walk.silhouettes[: config.eval.max_frames], walk.poses)
+    def __init__(self, walks: Selection, config: Config, model: StoredModel, embedder: Embedder) -> None:
+        self.walks, self._config, self._embedder = walks, config, embedder
+        self._last: tuple[str, np.ndarray] | None = None
+        cluster.from_leader(lambda: self._screen(model))
 
-    embedder = Embedder(model.architecture, model.variables, config.precision)
-    references = {}
-    if config.eval.references:
-        embedder.use(initialise(model.architecture, config.seed))
-        references["untrained"] = _shared_out(embedder.embed, clip, len(usable), "untrained")
-        references["mean_silhouette"] = _shared_out(_mean_silhouettes, clip, len(usable), "mean silhouettes")
-        embedder.use(model.variables)
-    embeddings = _shared_out(embedder.embed, clip, len(usable), "evaluating")
-    if not cluster.is_leader():
-        return None
+    def evaluation(self, model: StoredModel) -> results.Evaluation:
+        return results.Evaluation.of(self._about(model))
 
-    protocol = protocols.build(dataset.protocol, split.labels)
-    scores = score(as_embeddings(embeddings, "The model's output"), labels, protocol)
-    results: dict[str, Any] = dict(scores.metrics)
-    for name, values in references.items():
-        results |= {
-            f"reference/{name}/{key}": value for key, value in score(values, labels, protocol).metrics.items()
+    def rank1(self, model: StoredModel) -> dict[str, float]:
+        """The headline figure, or each condition's if there is none. The other processes get nothing."""
+        embeddings = self._embeddings(model)
+        if not cluster.is_leader():
+            return {}
+        scores = self._exam.score(embeddings)
+        keys = ["rank1"] if "rank1" in scores.metrics else [key for key in scores.columns if key.endswith("rank1")]
+        return {key: scores.metrics[key] for key in keys}
+
+    def write_results(self, model: StoredModel, folder: epath.Path) -> None:
+        embeddings, references = self._embeddings(model), {}
+        if self._config.eval.references:
+            self._embedder.use(initialise(model.architecture, self._config.seed))
+            references["untrained"] = self._shared_out(self._embedder.embed, "untrained")
+            references["mean_silhouette"] = self._shared_out(_mean_silhouettes, "mean silhouettes")
+        if not cluster.is_leader():
+            return
+        exam, dataset, limit = self._exam, self.walks.dataset, self._config.eval.max_frames
+        scores = exam.score(embeddings)
+        cut = int((self.walks.frames > limit).sum()) * model.architecture.reads_silhouettes
+        other_data = set(model.datasets) - {dataset.name, exam.protocol.name}
+        found = exam.results(scores, Circumstances(dataset.synthetic, other_data, limit if cut else None))
+        run = found.pop("run")
+        for name, values in references.items():
+            metrics = exam.score(values).metrics
+            found |= {f"reference/{name}/{key}": metrics[key] for key in scores.columns}
+
+        if cut:
+            run["notes"].append(f"{cut:,} walks are cut to their first {limit:,} frames by eval.max_frames.")
+        if without := sorted(set(dataset.splits[self.walks.split].labels) - set(self.walks.labels)):
+            run["notes"].append(f"{len(without):,} test sequences have no poses and are left out: {some(without)}.")
+        if not model.knows_its_walks:
+            run["notes"].append("The model has no whole record of its training walks, so a leak could go unseen.")
+        if archive := submission.submission_zip(embeddings, exam.labels, exam.protocol):
+            storage.write(folder / files.SUBMISSION, archive)
+            run["notes"].append(f"{files.SUBMISSION} is for the owner's server.")
+        run["versions"] |= {name: importlib.metadata.version(name) for name in ("jax", "jaxlib", "flax", "optax", "numpy")}
+        self._embedder.use(model.variables)
+        evidence.save(folder, examples.gather(self.walks, scores, embeddings, self._embedder, model.architecture))
+        storage.write_json(folder / files.RESULTS, found | {"run": self._about(model) | run})
+
+    def _screen(self, model: StoredModel) -> None:
+        own = self.walks.sketches
+        trained = model.was_trained_on(own)
+        self._exam = Exam(protocol_of(self.walks, self._config), self.walks.labels, trained, sketches.same_walks(own, own))
+
+    def _about(self, model: StoredModel) -> dict[str, Any]:
+        return {
+            "model": model.provenance["config"],
+            "step": model.provenance["step"],
+            "steps": model.provenance.get("steps"),
+            "parameters": count_parameters(model.variables),
+            "dataset": self.walks.dataset.name,
+            "synthetic": self.walks.dataset.synthetic,
+            "fingerprint": self.walks.dataset.fingerprint,
+            "config": self._config.to_dict() | {"model": model.architecture.model},
+            "weights": model.provenance | {"digest": model.digest()},
+            "devices": f"{jax.device_count()} × {jax.devices()[0].device_kind}",
         }
-    if without := sorted(set(split.labels) - set(labels)):
-        scores.notes.append(
-            f"{len(without):,} test sequences have no poses and are left out: {some(without)}."
-        )
-    if archive := submission.submission_zip(embeddings, labels, protocol):
-        storage.write(folder / submission.FILE, archive)
-        scores.notes.append(f"{submission.FILE} is for the owner's server.")
-    results["run"] = {
-        "model": model.provenance["config"],
-        "step": model.provenance["step"],
-        "steps": model.provenance.get("steps"),
-        "dataset": dataset.name,
-        "synthetic": dataset.synthetic,
-        "fingerprint": dataset.fingerprint,
-        "protocol": protocol.name,
-        "sequences": len(labels),
-        "notes": scores.notes,
-        "config": config.to_dict() | {"model": model.architecture.model},
-        "weights": model.provenance | {"digest": model.digest()},
-        "devices": f"{jax.device_count()} × {jax.devices()[0].device_kind}",
-        "versions": {"gaitjax": gaitjax.__version__}
-        | {name: importlib.metadata.version(name) for name in ("jax", "jaxlib", "flax", "optax", "numpy")},
-    }
-    evidence.save(folder, scores, embeddings, labels, clip, embedder)
-    storage.write_json(folder / "results.json", results)
-    return results
+
+    def _embeddings(self, model: StoredModel) -> np.ndarray:
+        """A run's last step is scored for its log and for its results, and embedded once."""
+        digest = model.digest()
+        if self._last is None or self._last[0] != digest:
+            self._last = None
+            self._embedder.use(model.variables)
+            self._last = digest, self._shared_out(self._embedder.embed, "evaluating")
+        return self._last[1]
+
+    def _shared_out(self, embed: Callable[[Iterable[Clip]], np.ndarray], title: str) -> np.ndarray:
+        def clip(row: int) -> Clip:
+            walk = self.walks.read(row)
+            return Clip(walk.silhouettes[: self._config.eval.max_frames], walk.poses)
+
+        # Every process takes as many rows as any other, repeating the last, so that their results stack.
+        count = len(self.walks)
+        rows = [min(row + jax.process_index(), count - 1) for row in range(0, count, jax.process_count())]
+        hidden = not cluster.is_leader() or None
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            own = embed(tqdm(map_ahead(pool, clip, rows), title, len(rows), unit=" sequences", leave=False, disable=hidden))
+        return cluster.interleave(own)[:count]
 
 
-def _mean_silhouettes(clips: Any) -> np.ndarray:
-    return np.array(
-        [side_cut(clip.silhouettes).mean(axis=0).reshape(1, -1) / 255 for clip in clips], np.float32
-    )
-
-
-def _shared_out(
-    embed: Callable[[Any], np.ndarray], clip: Callable[[int], Clip], count: int, title: str
-) -> np.ndarray:
-    # Every process takes as many rows as any other, repeating the last, so that their results stack.
-    processes = jax.process_count()
-    rows: Sequence[int] = [min(row + jax.process_index(), count - 1) for row in range(0, count, processes)]
-    with concurrent.futures.ThreadPoolExecutor(4) as pool:
-        clips = map_ahead(pool, clip, rows)
-        own = embed(
-            tqdm(
-                clips,
-                title,
-                len(rows),
-                unit=" sequences",
-                leave=False,
-                disable=not cluster.is_leader() or None,
-            )
-        )
-    return cluster.interleave(own)[:count]
+def _mean_silhouettes(clips: Iterable[Clip]) -> np.ndarray:
+    return np.array([side_cut(clip.silhouettes).mean(axis=0).reshape(1, -1) / 255 for clip in clips], np.float32)

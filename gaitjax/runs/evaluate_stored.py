@@ -1,87 +1,100 @@
-"""`--mode=eval`: scoring stored weights on the config's dataset."""
+"""`--mode=eval`: scoring a workdir's checkpoints, or a model file."""
 
 import dataclasses
-import hashlib
-from typing import Any
+import re
+from gaitjax.config.overrides import override
+from collections.abc import Iterator
 
-import jax
-import numpy as np
 from etils import epath
 
-from gaitjax.workdir import model_file
-from gaitjax.runs import preflight
-from gaitjax.common import storage
+from gaitjax.common import plugins, storage
+from gaitjax.common.errors import UserError
 from gaitjax.config import Config
-from gaitjax.data.dataset import Dataset
-from gaitjax.runs.evaluate import evaluate
-from gaitjax.report.tables import results_text
-from gaitjax.workdir.model_file import StoredModel
-from gaitjax.models.build import variable_shapes
+from gaitjax.config.defaults import restore
+from gaitjax.config.loading import Overrides, as_written, differences, overridden
+from gaitjax.data.selection import Selection
+from gaitjax.inference.embedder import Embedder
 from gaitjax.report import run_report
+from gaitjax.report.tables import results_text
+from gaitjax.runs import preflight
+from gaitjax.runs.evaluate import Examiner
+from gaitjax.runs.stored import open_model, shared_from_leader
 from gaitjax.runtime import cluster
+from gaitjax.workdir import files, results
+from gaitjax.workdir.checkpoints import Checkpoints
+from gaitjax.workdir.model_file import StoredModel
+
+FREE_LUNCH = "model.head.free_lunch"  # It changes the descriptor and not the weights, so any model may try it.
 
 
-def evaluate_stored(config: Config, dataset: Dataset, workdir: epath.Path, file: str | None) -> None:
-    model = _read_on_leader(file or workdir).with_plugin(model_file.silhouette_model(config.model.to_dict()))
-    if not cluster.is_leader():
-        zeros = jax.tree.map(
-            lambda leaf: np.zeros(leaf.shape, leaf.dtype), variable_shapes(model.architecture)
-        )
-        model = dataclasses.replace(model, variables=zeros)
-    model = dataclasses.replace(model, variables=cluster.leaders_copy(model.variables))
-    if config.model.head.free_lunch and model.architecture.model["head"]["name"] == "cosine":
-        model.architecture.model["head"]["free_lunch"] = True  # It changes the descriptor, not the weights.
-    preflight.require_test_split(dataset, needs_poses=bool(model.architecture.joints))
-    if model.alignment != dataset.alignment:
-        cluster.say(
-            f"note: the model was trained on {model.alignment} alignment, "
-            f"and {dataset.name} has {dataset.alignment}."
-        )
+def evaluate_stored(given: Config, overrides: Overrides, workdir: epath.Path, file: str | None, step: int | str | None) -> None:
+    """`step` is a checkpoint's, `all`, or None for the newest."""
+    source = storage.path(file or workdir)
 
-    folder = _results_folder(workdir, model, dataset, config, not file) if cluster.is_leader() else workdir
-    if results := evaluate(model, dataset, config, folder):
-        run_report.write([folder], folder / run_report.FILE)
-        print(f"{results_text(results)}\nResults: {folder / 'results.json'}")
+    def look_around() -> tuple[dict | None, list]:
+        files.require_free_or_ours(workdir)
+        every = Checkpoints(source).steps() if step == "all" and source.is_dir() else []
+        return files.stored_config(workdir), every or [0 if step == "all" else step]
 
-
-def _read_on_leader(location: storage.PathLike) -> StoredModel:
-    variables = {}
-
-    def read() -> dict:
-        model = model_file.read(location)
-        variables.update(model.variables)
-        return model.description()
-
-    return StoredModel.described(cluster.from_leader(read), variables)
+    stored, steps = cluster.from_leader(look_around)
+    config = given if file else _runs_own(stored, given, overrides)
+    datasets = preflight.open_datasets(config)
+    examiners: list[Examiner] = []
+    for model in _models(source, steps, given, overrides):
+        if not examiners:
+            embedder = Embedder(model.architecture, None, config.precision)
+            for dataset in datasets:
+                preflight.require_size(model.architecture, dataset)
+                walks = Selection.usable(dataset, "test", needs_poses=bool(model.architecture.joints))
+                examiners.append(Examiner(walks, config, model, embedder))
+        for examiner in examiners:
+            folder = workdir
+            if cluster.is_leader():
+                folder = _folder(workdir, stored, examiner, model, own_weights=not file, by_step=step is not None)
+            examiner.write_results(model, folder)
+            if cluster.is_leader():
+                run_report.write([folder], folder / files.REPORT)
+                print(f"{results_text(storage.read_json(folder / files.RESULTS))}\nResults: {folder / files.RESULTS}")
 
 
-def _results_folder(
-    workdir: epath.Path, model: StoredModel, dataset: Dataset, config: Config, own_weights: bool
-) -> epath.Path:
-    """The workdir, unless its results belong, or will belong, to other weights, data or settings."""
+def _runs_own(stored: dict | None, given: Config, overrides: Overrides) -> Config:
+    """The run's data and settings, unless an override, or a config of another name, says otherwise."""
+    if stored is None or given.name not in (stored["name"], stored["recipe"]):
+        return given
+    config = restore(stored)
+    if not storage.path(config.data.dir).exists():  # The workdir came from another machine.
+        config.data.dir = given.data.dir
+    for key, value in overrides.items():
+        if re.fullmatch(r"data\.(name|dir)|eval\..*|precision", key):
+            override(config, key, value)
+    if config.data.name != given.data.name:
+        cluster.say(f"Scoring on {config.data.name}, as the run did. --config.data.name names another dataset.")
+    return config
 
-    def settings(config: dict[str, Any]) -> tuple[Any, ...]:
-        return config["eval"]["max_frames"], config["model"]["head"]["free_lunch"], config["precision"]
 
-    wanted = settings(config.to_dict() | {"model": model.architecture.model})
-    evaluation = model.digest(), dataset.fingerprint, wanted
+def _models(source: epath.Path, steps: list[int | None], given: Config, overrides: Overrides) -> Iterator[StoredModel]:
+    plugin = ",".join(plugins.references(given.model.to_dict()))
+    for step in steps:
+        model = shared_from_leader(lambda step=step: open_model(source, step).with_plugin(plugin))  # type: ignore[misc]
+        own = restore({"model": model.architecture.model})
+        for key, (stored, asked) in differences(own, given).items():
+            if key in overrides and key.startswith("model.") and key != FREE_LUNCH:
+                raise UserError(f"{key} is {stored!r} in the trained model, so it cannot be scored as {asked!r}.")
+        if own.model.head.name == "cosine" and (FREE_LUNCH in overrides or given.model.head.free_lunch):
+            own.model.head.free_lunch = given.model.head.free_lunch
+        yield dataclasses.replace(model, architecture=dataclasses.replace(model.architecture, model=own.model.to_dict()))
 
-    def is_free(folder: epath.Path) -> bool:
-        if not (folder / "results.json").exists():
-            return True
-        run = storage.read_json(folder / "results.json")["run"]
-        return "weights" in run and evaluation == (
-            run["weights"]["digest"],
-            run["fingerprint"],
-            settings(run["config"]),
-        )
 
-    if (workdir / "config.json").exists():
-        own_data = model.provenance.get("fingerprint") == dataset.fingerprint
-        if own_weights and own_data and settings(storage.read_json(workdir / "config.json")) == wanted:
-            return workdir
-    elif is_free(workdir):
+def _folder(workdir: epath.Path, stored: dict | None, examiner: Examiner, model: StoredModel, own_weights: bool, by_step: bool) -> epath.Path:
+    """The workdir itself, unless its results belong, or will belong, to other weights, data or settings."""
+    evaluation, dataset = examiner.evaluation(model), examiner.walks.dataset
+    own_data = own_weights and model.provenance.get("fingerprint", "").split(",")[0] == dataset.fingerprint
+    evaluations = workdir / files.EVALUATIONS
+    if by_step:
+        return evaluation.free_folder(results.step_folder(evaluations if own_data else evaluations / dataset.name, evaluation.step))
+    if stored and own_data and results.settings(stored) == evaluation.settings:
+        results.set_aside(workdir, workdir, keep=evaluation)
         return workdir
-    if own_weights and is_free(workdir / "eval" / dataset.name):
-        return workdir / "eval" / dataset.name
-    return workdir / "eval" / f"{dataset.name}-{hashlib.sha256(repr(evaluation).encode()).hexdigest()[:8]}"
+    if not stored and evaluation.free_folder(workdir) == workdir:
+        return workdir
+    return evaluation.free_folder(evaluations / dataset.name)

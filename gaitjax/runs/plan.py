@@ -13,17 +13,16 @@ from jax.extend.core import jaxprs_in_params
 from jax.interpreters import partial_eval
 from jax.sharding import AbstractMesh
 
-from gaitjax.runtime import devices
 from gaitjax.common import storage
-from gaitjax.models.architecture import Architecture
+from gaitjax.common.errors import UserError
 from gaitjax.common.trees import count_parameters
 from gaitjax.config import Config
-from gaitjax.common.errors import UserError
 from gaitjax.layers.conv import Conv
 from gaitjax.layers.linear import Linear
 from gaitjax.models import Batch
-from gaitjax.models.build import build
-from gaitjax.models.build import variable_shapes
+from gaitjax.models.architecture import Architecture
+from gaitjax.models.build import build, variable_shapes
+from gaitjax.runtime import devices
 from gaitjax.training.loop import require_divisible
 from gaitjax.training.step import TrainStep
 

@@ -13,16 +13,13 @@ from typing import Any
 import tensorflow_datasets as tfds
 from etils import epath
 
-from gaitjax.common import plugins
-from gaitjax.common import storage
+from gaitjax.common import plugins, storage
+from gaitjax.common.errors import UserError
 from gaitjax.data import dataset
 from gaitjax.data.names import clean
 from gaitjax.data.notes import summarise
-from gaitjax.data.walk import Labels
-from gaitjax.data.walk import Note
-from gaitjax.data_builders.base import GaitBuilder
-from gaitjax.data_builders.base import Options
-from gaitjax.common.errors import UserError
+from gaitjax.data.walk import Labels, Note
+from gaitjax.data_builders.base import GaitBuilder, Options
 
 NOTES_FILE = "notes.txt"
 

@@ -8,11 +8,9 @@ from typing import Any
 
 from gaitjax import config as configs
 from gaitjax.common import storage
+from gaitjax.common.errors import UserError, some
 from gaitjax.config import ablations
-from gaitjax.common.errors import UserError
-from gaitjax.common.errors import some
-from gaitjax.report import tables
-from gaitjax.report import run_report
+from gaitjax.report import run_report, tables
 
 
 def sweep(

@@ -1,193 +1,198 @@
 """A run from start to finish: resume or begin, train, then export, evaluate and report."""
 
 import contextlib
+import dataclasses
 from typing import Any
 
-import flax.serialization
 import jax
 import numpy as np
 from etils import epath
 
-from gaitjax.workdir import model_file
 from gaitjax.common import storage
-from gaitjax.models.architecture import Architecture
+from gaitjax.common.errors import UserError, some
 from gaitjax.common.trees import count_parameters
 from gaitjax.config import Config
-from gaitjax.data.augment import Augmentation
+from gaitjax.config.loading import departures
 from gaitjax.data.batches import Batches
-from gaitjax.data.dataset import Dataset
-from gaitjax.common.errors import UserError
-from gaitjax.common.errors import some
-from gaitjax.runs.evaluate import evaluate
-from gaitjax.report.tables import results_text
-from gaitjax.workdir.model_file import StoredModel
-from gaitjax.models.build import initialise
-from gaitjax.models.build import variable_shapes
-from gaitjax.workdir import evidence
+from gaitjax.inference.embedder import Embedder
 from gaitjax.report import run_report
-from gaitjax.runtime import cluster
-from gaitjax.training import inputs
-from gaitjax.workdir import lock
-from gaitjax.training import loop
+from gaitjax.report.tables import results_text
 from gaitjax.runs import start
-from gaitjax.workdir.checkpoints import Checkpoint
-from gaitjax.workdir.checkpoints import Checkpoints
+from gaitjax.runs.evaluate import Examiner
+from gaitjax.runs.preflight import Material
+from gaitjax.runs.stored import shared_from_leader
+from gaitjax.runs.watch import Watch
+from gaitjax.runtime import cluster
+from gaitjax.training import inputs, loop, optimizer
+from gaitjax.training.step import State, TrainStep
+from gaitjax.workdir import files, lock, model_file, results
+from gaitjax.workdir.checkpoints import Checkpoint, Checkpoints
 from gaitjax.workdir.logs import Logs
-from gaitjax.training.step import State
-from gaitjax.training.step import TrainStep
+from gaitjax.workdir.model_file import StoredModel
 
 
 class Run:
     """Only the leader reads and writes the workdir."""
 
-    def __init__(
-        self, config: Config, dataset: Dataset, architecture: Architecture, workdir: epath.Path
-    ) -> None:
-        self.config, self.dataset, self.architecture, self.workdir = config, dataset, architecture, workdir
-        self.step_function = TrainStep.of(config, architecture, jax.default_backend())
+    def __init__(self, config: Config, material: Material, workdir: epath.Path) -> None:
+        self.config, self.material, self.workdir = config, material, workdir
         self.checkpoints = Checkpoints(workdir)
-        self._stored_state: dict[str, Any] = {}
 
-    def __call__(self) -> bool:
-        """Returns whether the run is finished, rather than stopped by a signal."""
-        loop.require_divisible(self.config, jax.device_count())
+    def __call__(self) -> StoredModel | None:
+        """The trained model, or None if a signal stopped the run."""
+        config, material = self.config, self.material
+        loop.require_divisible(config, jax.device_count())
+        TrainStep.of(config, material.architecture, jax.default_backend())  # Checks the plugins and prefixes.
+        batches = inputs.training_batches(config, material.training, material.architecture)
+        for walks in filter(None, [*material.training, *material.tests]):
+            walks.dataset.reader(walks.split)  # From here on, preparing the data again cannot reach this run.
+
         with contextlib.ExitStack() as stack:
-            step, milestones = cluster.from_leader(lambda: self._claim(stack))
-            self.config.train.milestones = tuple(milestones)
-            state = cluster.leaders_copy(self._first_state())
-            if step < self.config.train.steps:
-                step, state = self._train(step, state)
-            if step < self.config.train.steps:
-                cluster.say(f"Stopped and saved at step {step:,}. The same command goes on from there.")
-                return False
-            self._finish(self._model(step, state))
-        return True
+            model = shared_from_leader(lambda: self._claim(stack))
+            config.train.milestones = tuple(cluster.from_leader(lambda: config.train.milestones))
+            embedder = Embedder(model.architecture, None, config.precision)
+            tests = [Examiner(walks, config, model, embedder) for walks in material.tests]
+            watched = tests[0] if tests and config.eval.every else None
+            if material.validation:
+                watched = Examiner(material.validation, config, model, embedder)
+            watch = watched and Watch(watched, self.workdir, self.checkpoints, model.provenance["step"])
 
-    def _claim(self, stack: contextlib.ExitStack) -> tuple[int, list[int]]:
-        """Lock the workdir and find the weights to start from. Returns their step, and the milestones."""
+            if model.provenance["step"] < config.train.steps:
+                model = self._train(model, batches, watch)
+            if (step := model.provenance["step"]) < config.train.steps:
+                cluster.say(f"Stopped and saved at step {step:,}. The same command goes on from there.")
+                return None
+            model = dataclasses.replace(model, optimizer={})
+            self._finish(model, tests, watch)
+        return model
+
+    def _claim(self, stack: contextlib.ExitStack) -> StoredModel:
+        """Lock the workdir, and find the weights to start from."""
+        files.require_free_or_ours(self.workdir)
         stack.enter_context(lock.exclusive(self.workdir))
         train = self.config.train
         if checkpoint := self.checkpoints.newest():
-            start.require_same_run(checkpoint, self.config, self.dataset, self.workdir)
-            self.checkpoints.set_aside_after(checkpoint.step)
-            self._stored_state = checkpoint.state
-            began = checkpoint.metadata["config"]["train"]
-            train.init_from = began["init_from"]
-            if checkpoint.step < train.steps:
-                cluster.say(
-                    f"Resuming from step {checkpoint.step:,}, "
-                    f"with the run's milestones {tuple(began['milestones'])}."
-                )
-            return checkpoint.step, began["milestones"]
-        for name in ("model.npz", "results.json"):
-            if (self.workdir / name).exists():
-                raise UserError(
-                    f"{self.workdir} holds a {name} that a new run would replace. Choose a new --workdir."
-                )
-        variables = initialise(self.architecture, self.config.seed)
-        if train.init_from:
-            variables, summary = start.fine_tune(variables, train.init_from)
-            cluster.say(summary)
-        self._stored_state = variables
-        return 0, list(train.milestones)
+            step, model = checkpoint.step, start.resume(checkpoint, self.config, self.material, self.workdir)
+            self.checkpoints.set_aside_after(step)
+            if step < train.steps:
+                falls = f", with milestones {tuple(train.milestones)}" * (self.config.optimizer.schedule != "cosine")
+                cluster.say(f"Resuming from step {step:,}{falls}.")
+        else:
+            for name in (files.MODEL, files.RESULTS, files.SWEEP):
+                if (self.workdir / name).exists():
+                    raise UserError(f"{self.workdir} holds a {name} that a new run would replace. Choose a new --workdir.")
+            step, model = start.begin(self.config, self.material)
+        for departure in departures(self.config):
+            cluster.say(f"Departs from the {self.config.recipe} recipe: {departure}")
+        return dataclasses.replace(model, provenance=model.provenance | {"step": step, "steps": train.steps})
 
-    def _first_state(self) -> State:
-        """The leader's is the real one. The others' only has its shapes."""
-        stored, self._stored_state = self._stored_state, {}
-        shapes = jax.eval_shape(
-            self.step_function.initial_state, stored or variable_shapes(self.architecture)
-        )
-        zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)  # As optimisers start.
-        return flax.serialization.from_state_dict(zeros, flax.serialization.to_state_dict(zeros) | stored)
+    def _train(self, first: StoredModel, batches: Batches, watch: Watch | None) -> StoredModel:
+        config, leader, first_step = self.config, cluster.is_leader(), first.provenance["step"]
+        step_function = TrainStep.of(config, first.architecture, jax.default_backend())
+        state = _first_state(step_function, first)
+        self._introduce(first, batches, step_function)
 
-    def _train(self, first: int, state: State) -> tuple[int, State]:
-        config, leader = self.config, cluster.is_leader()
-        batches = inputs.training_batches(config, self.dataset, self.architecture)
-        self._introduce(state, batches)
-        with contextlib.ExitStack() as stack:
-            if leader:
-                storage.write_json(self.workdir / "config.json", config.to_dict())
-                if not (self.workdir / evidence.BATCH_FILE).exists():
-                    self._keep_example(batches)
-                logs = stack.enter_context(contextlib.closing(Logs(self.workdir, first)))
-                stack.callback(self.checkpoints.wait)
-
-            def log(step: int, values: dict[str, float]) -> None:
-                if leader:
-                    logs.write(step, values)
-
-            def save(step: int, state: State) -> None:
-                if leader:
-                    logs.sync()
-                    metadata = {"config": config.to_dict(), "model": self._model(step, state).description()}
-                    self.checkpoints.save(Checkpoint(step, flax.serialization.to_state_dict(state), metadata))
-
-            stream = stack.enter_context(inputs.stream(batches, first))
-            return loop.train(config, self.step_function, state, stream, first, log, save)
-
-    def _introduce(self, state: State, batches: Batches) -> None:
-        data, split = self.config.data, self.dataset.splits["train"]
-        cluster.say(
-            f"Training {self.config.name} ({count_parameters(state._asdict()):,} parameters) on "
-            f"{self.dataset.title}: "
-            f"{self.architecture.classes:,} subjects, {len(batches.labels):,} sequences, batches of "
-            f"{data.identities}×{data.sequences}×{data.frames} frames, {jax.device_count()} × "
-            f"{jax.devices()[0].device_kind} in {np.dtype(self.step_function.dtype).name}."
-        )
-        if len(batches.labels) < len(split.labels):
-            without = [
-                labels for labels, count in zip(split.labels, split.pose_frames, strict=True) if not count
-            ]
-            cluster.say(
-                f"{len(without):,} training sequences have no poses and are left out: {some(without)}."
+        def model_at(step: int, state: State) -> StoredModel:
+            return dataclasses.replace(
+                first,
+                variables={"params": state.params, "batch_stats": state.batch_stats},
+                provenance=first.provenance | {"step": step},
+                optimizer=optimizer.to_stored(state.optimizer),
             )
 
-    def _keep_example(self, batches: Batches) -> None:
-        clips = batches[0]["silhouettes"][:16, :4]
-        augmented = jax.jit(Augmentation(**self.config.augment).__call__)(
-            jax.random.key(self.config.seed), clips
+        def log(step: int, values: dict[str, float]) -> None:
+            if leader:
+                logs.write(step, values)
+
+        def save(step: int, state: State) -> None:
+            if leader:
+                logs.sync()
+                self.checkpoints.save(Checkpoint(step, model_at(step, state), config.to_dict()))
+                if watch:
+                    watch.saved(model_at(step, state))
+
+        with contextlib.ExitStack() as stack:
+            if leader:
+                storage.write_json(self.workdir / files.CONFIG, config.to_dict())
+                files.keep_plugins(self.workdir, config.to_dict())
+                self._keep_example(step_function, batches)
+                logs = stack.enter_context(contextlib.closing(Logs(self.workdir, first_step)))
+                stack.callback(self.checkpoints.wait)
+            evaluate = (lambda step, state: watch.evaluate(model_at(step, state))) if watch else None
+            stream = stack.enter_context(inputs.stream(batches, first_step))
+            return model_at(*loop.train(config, step_function, state, stream, first_step, loop.Hooks(log, save, evaluate)))
+
+    def _introduce(self, model: StoredModel, batches: Batches, step_function: TrainStep) -> None:
+        data, material = self.config.data, self.material
+        frames = data.frames if model.architecture.reads_silhouettes else self.config.model.pose.frames
+        cluster.say(
+            f"Training {self.config.name} ({count_parameters(model.variables):,} parameters) on "
+            f"{' and '.join(dataset.title for dataset in material.datasets)}: "
+            f"{model.architecture.classes:,} subjects, {len(batches.labels):,} sequences, batches of "
+            f"{data.identities}×{data.sequences}×{frames} frames, {jax.device_count()} × "
+            f"{jax.devices()[0].device_kind} in {np.dtype(step_function.dtype).name}."
         )
-        storage.write_arrays(
-            self.workdir / evidence.BATCH_FILE,
-            {"batch": np.rint(255 * np.asarray(augmented)).astype(np.uint8)},
-        )
+        if material.validation:
+            held_out = sorted(material.validation.subjects)
+            cluster.say(f"{len(held_out):,} subjects are held out for validation: {some(held_out)}.")
+        for split in (dataset.splits["train"] for dataset in material.datasets if model.architecture.joints):
+            if without := [labels for labels, count in zip(split.labels, split.pose_frames, strict=True) if not count]:
+                cluster.say(f"{len(without):,} training sequences have no poses and are left out: {some(without)}.")
 
-    def _model(self, step: int, state: State) -> StoredModel:
-        provenance = {
-            "config": self.config.name,
-            "step": step,
-            "steps": self.config.train.steps,
-            "dataset": self.dataset.name,
-            "fingerprint": self.dataset.fingerprint,
-            "synthetic": self.dataset.synthetic,
-        }
-        variables = {"params": state.params, "batch_stats": state.batch_stats}
-        return StoredModel(self.architecture, variables, self.dataset.alignment, provenance)
+    def _keep_example(self, step_function: TrainStep, batches: Batches) -> None:
+        if not self.material.architecture.reads_silhouettes or (self.workdir / files.BATCH).exists():
+            return
+        batch: Any = {name: values[:16] for name, values in batches[0].items()}
+        clips = jax.jit(step_function.inputs)(batch, jax.random.key(self.config.seed)).silhouettes
+        pixels = np.rint(255 * np.asarray(clips, np.float32)[:, :4].clip(0, 1)).astype(np.uint8)
+        storage.write_arrays(self.workdir / files.BATCH, {"batch": pixels})
 
-    def _finish(self, model: StoredModel) -> None:
-        """Write whatever is not there yet, so that a finished run started again changes nothing."""
-        export, results, report = (
-            self.workdir / name for name in ("model.npz", "results.json", run_report.FILE)
-        )
-        step = model.provenance["step"]
+    def _finish(self, model: StoredModel, tests: list[Examiner], watch: Watch | None) -> None:
+        """Write whatever is missing or out of date, so that a finished run started again changes nothing."""
+        export, report = self.workdir / files.MODEL, self.workdir / files.REPORT
+        folders = [self.workdir / files.EVALUATIONS / test.walks.dataset.name for test in tests[1:]]
+        folders = [self.workdir, *folders][: len(tests)]
 
-        def still_to_do() -> tuple[bool, bool]:
-            exported = export.exists() and model_file.read(export).provenance["step"] == step
-            run = storage.read_json(results)["run"] if results.exists() else {}
-            scored = run.get("weights", {}).get("digest") == model.digest() and run["step"] == step
-            return not exported, self.config.eval.enabled and not scored
+        def export_and_find_stale() -> tuple[bool, list[bool]]:
+            exported = export.exists() and model_file.read(export).digest() == model.digest()
+            if not exported:
+                model_file.write(export, model)
+                results.set_aside(self.workdir, self.workdir, keep=tests[0].evaluation(model) if tests else None)
+            return exported, [self._make_room(folder, test.evaluation(model)) for folder, test in zip(folders, tests, strict=True)]
 
-        must_export, must_score = cluster.from_leader(still_to_do)
-        if must_export and cluster.is_leader():
-            model_file.write(export, model)
-        if must_score:
-            evaluate(model, self.dataset, self.config, self.workdir)
+        was_exported, stale = cluster.from_leader(export_and_find_stale)
+        for folder, test, is_stale in zip(folders, tests, stale, strict=True):
+            if is_stale:
+                test.write_results(model, folder)
         if not cluster.is_leader():
             return
-        if must_export or must_score or not report.exists():
-            run_report.write([self.workdir], report)
+        if was_exported and not any(stale) and report.exists():
+            print(f"This run finished at step {model.provenance['step']:,}. Raise --config.train.steps to train it further.")
         else:
-            print(f"This run finished at step {step:,}. Raise --config.train.steps to train it further.")
-        if self.config.eval.enabled:
-            print(results_text(storage.read_json(results)))
+            storage.write_json(self.workdir / files.CONFIG, self.config.to_dict())
+            for folder in folders or [self.workdir]:
+                run_report.write([folder], folder / files.REPORT)
+        for folder in folders:
+            print(results_text(storage.read_json(folder / files.RESULTS)))
+        if watch and watch.best:
+            print(
+                f"Best on the validation subjects: step {watch.best[0]:,}, with rank-1 {watch.best[1]:.1f}, in "
+                f"{self.workdir / files.BEST}. --mode=eval --step {watch.best[0]} scores it on the test set."
+            )
         print(f"Model: {export}\nReport: {report}")
+
+    def _make_room(self, folder: epath.Path, wanted: results.Evaluation) -> bool:
+        """Whether the folder needs new results. Those of other weights or settings are moved away."""
+        results.set_aside(folder, self.workdir, keep=wanted)
+        found = files.stored_results(folder / files.RESULTS)
+        if found is None or "comparable" not in found["run"]:  # Version 0.1 did not look for leaks.
+            return True
+        return self.config.eval.references and not any(key.startswith("reference/") for key in found)
+
+
+def _first_state(step_function: TrainStep, model: StoredModel) -> State:
+    """Only the leader's model has the optimiser's stored state."""
+    fresh = jax.device_get(jax.jit(step_function.optimizer.chain.init)(step_function.optimizer.split(model.variables["params"])[0]))
+    states = []
+    cluster.from_leader(lambda: states.append(optimizer.from_stored(fresh, model.optimizer) if model.optimizer else fresh))
+    return State(model.variables["params"], model.variables["batch_stats"], cluster.leaders_copy(states[0] if states else fresh))

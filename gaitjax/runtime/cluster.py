@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -99,6 +100,9 @@ def stop_requests() -> Iterator[Callable[[int], bool]]:
     """Yields whether to stop after a step. After a SIGTERM to any process, all say yes at the same step."""
     if jax.process_count() > 1:
         yield multihost_utils.reached_preemption_sync_point
+        return
+    if threading.current_thread() is not threading.main_thread():  # Only the main thread gets signals.
+        yield lambda step: False
         return
     received: list[int] = []
 

@@ -12,8 +12,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jax.typing import DTypeLike
 
 from gaitjax.common import storage
-from gaitjax.common.errors import UserError
-from gaitjax.config.validation import PRECISIONS
+from gaitjax.common.rules import PRECISION, apply
 
 CPU_TUNING: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,  # AVX-512 goes unused unless asked for.
@@ -22,9 +21,11 @@ CPU_TUNING: dict[str, Any] = {
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE",
 }
 GPU_TUNING: dict[str, Any] = {
-    "xla_gpu_force_conv_nhwc": True,  # Or XLA transposes the maps around every 3-D convolution.
+    "xla_gpu_force_conv_nhwc": True,  # Without this, XLA transposes the maps around 3-D convolutions.
 }
 TUNING = {"cpu": CPU_TUNING, "gpu": GPU_TUNING, "cuda": GPU_TUNING}
+
+_PLATFORM = jax.make_user_context(None)  # Unlike a global, it is part of the key of JAX's caches.
 
 
 def data_mesh(devices: Sequence[Any]) -> Mesh:
@@ -41,13 +42,24 @@ def split_by_batch(mesh: Any) -> NamedSharding:
 
 
 def compute_dtype(precision: str, platform: str) -> DTypeLike:
-    if precision not in PRECISIONS:
-        raise UserError(f"precision must be one of {', '.join(PRECISIONS)}, not {precision!r}.")
+    apply({"precision": PRECISION}, {"precision": precision})
     return jnp.float32 if precision == "float32" or (precision, platform) == ("auto", "cpu") else jnp.bfloat16
 
 
 def jit(function: Callable[..., Any], platform: str, **options: Any) -> Any:
-    return jax.jit(function, compiler_options=_tuning(platform) or None, **options)
+    """`jax.jit` with the platform's compiler options and, on a CPU, with the CPU's own convolutions."""
+
+    @functools.wraps(function)
+    def traced(*arguments: Any) -> Any:
+        with _PLATFORM(platform):
+            return function(*arguments)
+
+    return jax.jit(traced, compiler_options=_tuning(platform) or None, **options)
+
+
+def tracing_for_cpu() -> bool:
+    """False outside `jit` above, so that a module that users apply themselves is plain JAX."""
+    return _PLATFORM.value == "cpu"
 
 
 @functools.cache

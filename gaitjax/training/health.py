@@ -3,10 +3,10 @@
 import math
 
 from gaitjax.common.errors import UserError
+from gaitjax.training.objective import MEASURES
 
 PATIENCE = 10  # Consecutive steps.
 COLLAPSED_DISTANCE = 2e-3
-_DERIVED = ("loss", "active_triplets", "mean_distance", "accuracy", "gradient_norm", "statistics_norm")
 
 
 class Health:
@@ -21,7 +21,7 @@ class Health:
         broken = [name for name, value in metrics.items() if not math.isfinite(value)]
         self.failing = self.failing + 1 if broken else 0
         if self.failing == 1:
-            terms = [name for name in broken if name not in _DERIVED] or broken
+            terms = [name for name in broken if name not in MEASURES] or broken
             self._cause = f"step {step}, in {' and '.join(terms)}"
             warnings.append(f"warning: a non-finite value at {self._cause}. That update is skipped.")
         if self.failing >= PATIENCE:

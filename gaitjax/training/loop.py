@@ -1,6 +1,9 @@
 """The training loop. It needs batches and a state, and knows nothing of datasets or files."""
 
 import collections
+import contextlib
+from typing import NamedTuple
+from collections.abc import Iterator
 import math
 import sys
 import time
@@ -37,38 +40,52 @@ def require_divisible(config: Config, device_count: int) -> None:
     )
 
 
+class Hooks(NamedTuple):
+    """What the loop calls with a step's number. The state that they get is a copy on the host."""
+
+    log: Callable[[int, dict[str, float]], None]
+    save: Callable[[int, State], None]
+    # Gives values to log, and whether the step deserves a checkpoint. It is called every `eval.every` steps.
+    evaluate: Callable[[int, State], tuple[dict[str, float], bool]] | None = None
+
+
 def train(
     config: Config,
     step_function: TrainStep,
     host_state: State,
     batches: Iterable[dict[str, np.ndarray]],
     start: int,
-    log: Callable[[int, dict[str, float]], None],
-    save: Callable[[int, State], None],
+    hooks: Hooks,
 ) -> tuple[int, State]:
     """Train from `start` finished steps until the end or a signal. Returns the last step and its state."""
-    mesh = devices.data_mesh(jax.devices())
+    mesh, steps = devices.data_mesh(jax.devices()), config.train.steps
     update = step_function.jit(mesh, jax.default_backend())
-    monitor, step = _Monitor(config, start, log), start
+    monitor, step = _Monitor(config, start, hooks.log), start
     try:
-        with jax.set_mesh(mesh), cluster.stop_requests() as should_stop, monitor.progress:
+        with cluster.stop_requests() as should_stop, monitor.progress:
             state = _on_devices(host_state, devices.replicated(mesh))
             for step, host_batch in enumerate(batches, start + 1):
-                rate = step_function.optimizer.rate_after(step - 1, config.train.milestones)
                 batch = _on_devices(host_batch, devices.split_by_batch(mesh))
-                arguments = (state, batch, np.uint32(config.seed), np.uint32(step), np.float32(rate))
+                arguments = (state, batch, np.uint32(config.seed), np.uint32(step))
                 if step == start + 1:
-                    update = update.lower(*arguments).compile()
-                    monitor.start_clock()
+                    with jax.set_mesh(mesh), monitor.off_the_clock():
+                        update = update.lower(*arguments).compile()
                 state, metrics = update(*arguments)
-                monitor.add(step, metrics, rate)
-                last = should_stop(step) or step == config.train.steps
-                if last or step % config.train.save_every == 0:
-                    monitor.catch_up(0)
-                    if step == config.train.steps and monitor.health.failing >= min(2, step):
-                        raise monitor.health.failure()
+                monitor.add(step, metrics)
+
+                last = should_stop(step) or step == steps
+                saving = last or step % config.train.save_every == 0
+                evaluating = hooks.evaluate and (step == steps or step % (config.eval.every or steps) == 0)
+                if saving or evaluating:
                     host_state = jax.tree.map(lambda leaf: np.array(leaf.addressable_data(0)), state)
-                    save(step, host_state)
+                    monitor.catch_up(leave=1)
+                    with monitor.off_the_clock():
+                        scores, is_best = hooks.evaluate(step, host_state) if hooks.evaluate and evaluating else ({}, False)
+                    monitor.catch_up(leave=0, scores=scores)
+                    if step == steps and monitor.health.failing >= min(2, step):
+                        raise monitor.health.failure()
+                    if saving or is_best:
+                        hooks.save(step, host_state)
                 if last:
                     break
     except jax.errors.JaxRuntimeError as error:
@@ -94,7 +111,7 @@ class _Monitor:
 
     def __init__(self, config: Config, start: int, log: Callable[[int, dict[str, float]], None]) -> None:
         self._train, self._log = config.train, log
-        self._running: collections.deque[tuple[int, Any, float]] = collections.deque()
+        self._running: collections.deque[tuple[int, Any]] = collections.deque()
         self._logged = start, time.perf_counter()
         self.health = Health()
         self.progress = tqdm(
@@ -106,23 +123,24 @@ class _Monitor:
             disable=not cluster.is_leader(),
         )
 
-    def start_clock(self) -> None:
-        self._logged = self._logged[0], time.perf_counter()
+    @contextlib.contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        began = time.perf_counter()
+        yield
+        self._logged = self._logged[0], self._logged[1] + time.perf_counter() - began
         self.progress.unpause()
 
-    def add(self, step: int, metrics: Any, rate: float) -> None:
-        self._running.append((step, metrics, rate))
+    def add(self, step: int, metrics: Any) -> None:
+        self._running.append((step, metrics))
         self.catch_up(STEPS_IN_FLIGHT)
 
-    def catch_up(self, leave: int) -> None:
+    def catch_up(self, leave: int, scores: dict[str, float] | None = None) -> None:
         while len(self._running) > leave:
-            step, on_device, rate = self._running.popleft()
+            step, on_device = self._running.popleft()
             metrics = {name: float(value) for name, value in jax.device_get(on_device).items()}
-            if step % self._train.log_every == 0 or step == self._train.steps:
+            if scores or step % self._train.log_every == 0 or step == self._train.steps:
                 (previous, then), now = self._logged, time.perf_counter()
-                self._log(
-                    step, metrics | {"learning_rate": rate, "step_seconds": (now - then) / (step - previous)}
-                )
+                self._log(step, metrics | {"step_seconds": (now - then) / (step - previous)} | (scores or {}))
                 self._logged = step, now
             self.progress.set_postfix_str(f"loss {metrics['loss']:.3f}", refresh=False)
             self.progress.update()

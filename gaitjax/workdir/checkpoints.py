@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import contextlib
-import functools
 import logging
 import sys
 import tempfile
@@ -13,27 +12,25 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import orbax.checkpoint
+import orbax.checkpoint as ocp
 from etils import epath
-from orbax.checkpoint import v1 as ocp
+from orbax.checkpoint import v1
 
 from gaitjax.common import storage
 from gaitjax.common.errors import UserError, some
 from gaitjax.common.trees import flatten
+from gaitjax.workdir import files, migrations
 from gaitjax.workdir.model_file import StoredModel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 COMMIT_FILE = "commit_success.txt"
+ITEM = "state"
 
 
 class Checkpoint(NamedTuple):
     step: int
-    state: dict[str, Any]  # NumPy `params`, `batch_stats` and `optimizer`, which suit any number of devices.
-    metadata: dict[str, Any]  # The `config`, and the `model` as model.npz describes it.
-
-    def model(self) -> StoredModel:
-        variables = {name: self.state[name] for name in ("params", "batch_stats")}
-        return StoredModel.described(self.metadata["model"], variables)
+    model: StoredModel  # With its optimiser's state, as NumPy arrays, which suit any number of devices.
+    config: dict[str, Any]
 
 
 class DamagedCheckpoint(UserError):
@@ -41,48 +38,44 @@ class DamagedCheckpoint(UserError):
 
 
 class Checkpoints:
-    """Orbax works on a local folder. A bucket gets a copy of it, which ends with Orbax's commit file."""
+    """Orbax's manager works on a local folder. A bucket gets a copy, which ends with Orbax's commit file."""
 
     def __init__(self, workdir: epath.Path) -> None:
-        _quieten_orbax()
-        self.folder = workdir / "checkpoints"
+        self.folder = workdir / files.CHECKPOINTS
         self._remote = storage.is_remote(workdir)
         self._saving: tuple[int, concurrent.futures.Future[None]] | None = None
 
     def steps(self) -> list[int]:
+        """Of the checkpoints that were committed."""
         folders = self.folder.iterdir() if self.folder.exists() else ()
-        return sorted(
-            int(folder.name)
-            for folder in folders
-            if folder.name.isdecimal() and (not self._remote or (folder / COMMIT_FILE).exists())
-        )
+        numbered = [folder for folder in folders if folder.name.isdecimal()]
+        return sorted(int(folder.name) for folder in numbered if not self._remote or (folder / COMMIT_FILE).exists())
 
     def save(self, checkpoint: Checkpoint) -> None:
         """Returns while the files are still being written."""
         self.wait()
+        step, arrays = checkpoint.step, checkpoint.model.arrays()
         metadata = {
             "format_version": FORMAT_VERSION,
-            "checksum": _checksum(checkpoint.state),
-            **checkpoint.metadata,
+            "checksum": _checksum(arrays),
+            "config": checkpoint.config,
+            "model": checkpoint.model.description(),
         }
-        target = self.folder / str(checkpoint.step)
-        local = epath.Path(tempfile.mkdtemp()) / "checkpoint" if self._remote else target
-        # The v1 API reads what this writes. Its own save waits for every process, whichever are active.
-        alone = orbax.checkpoint.options.MultiprocessingOptions(active_processes={0})
-        saver = orbax.checkpoint.StandardCheckpointer(multiprocessing_options=alone)
-        with self._writing(checkpoint.step):
-            saver.save(local, checkpoint.state, custom_metadata=metadata)
+        local = epath.Path(tempfile.mkdtemp()) if self._remote else self.folder
+        with self._writing(step):
+            manager = _manager(local)
+            manager.save(step, args=ocp.args.Composite(**{ITEM: ocp.args.StandardSave(arrays)}), custom_metadata=metadata, force=True)
 
         def finish() -> None:
-            saver.close()
+            manager.close()
             if self._remote:
-                if target.exists():  # Half of an upload.
+                if (target := self.folder / str(step)).exists():  # Half of an upload.
                     target.rmtree()
-                storage.copy_folder(local, target, last=COMMIT_FILE)
-                local.parent.rmtree()
+                storage.copy_folder(local / str(step), target, last=COMMIT_FILE)
+                local.rmtree()
 
         pool = concurrent.futures.ThreadPoolExecutor(1)
-        self._saving = checkpoint.step, pool.submit(finish)
+        self._saving = step, pool.submit(finish)
         pool.shutdown(wait=False)
 
     def wait(self) -> None:
@@ -93,24 +86,21 @@ class Checkpoints:
 
     def load(self, step: int) -> Checkpoint:
         path = local = self.folder / str(step)
+        if step not in (steps := self.steps()):
+            raise UserError(f"{self.folder.parent} has no checkpoint at step {step}; it has {some(steps, 20)}.")
         with tempfile.TemporaryDirectory() as scratch:
             if self._remote:
                 storage.copy_folder(path, local := epath.Path(scratch) / "checkpoint")
             try:
-                with _alone():
-                    stored = ocp.metadata(local)
-                    metadata = dict(stored.custom_metadata)
-                    storage.require_version(metadata["format_version"], FORMAT_VERSION, path)
-                    state = ocp.load(
-                        local, jax.tree.map(lambda leaf: np.empty(leaf.shape, leaf.dtype), stored.metadata)
-                    )
-                if _checksum(state) != metadata["checksum"]:
+                metadata, arrays = _read(local, path)
+                if _checksum(arrays) != metadata["checksum"]:
                     raise ValueError("its checksum differs")
             except (UserError, MemoryError, PermissionError):
                 raise
             except Exception as error:  # Orbax and TensorStore have many types for a damaged file.
                 raise DamagedCheckpoint(f"The checkpoint {path} is damaged ({_brief(error)}).") from error
-        return Checkpoint(step, state, metadata)
+        description = migrations.model(metadata["model"], metadata["format_version"])
+        return Checkpoint(step, StoredModel.described(description, arrays), metadata["config"])
 
     def newest(self) -> Checkpoint | None:
         """The newest whole checkpoint. Damaged ones on the way to it are reported."""
@@ -136,42 +126,34 @@ class Checkpoints:
             yield
         except Exception as error:
             raise UserError(
-                f"Step {step} could not be saved in {self.folder} ({_brief(error)}). "
-                "Earlier checkpoints are whole: "
-                "free some space or mend the folder, and run the same command again."
+                f"Step {step} could not be saved in {self.folder} ({_brief(error)}). Earlier checkpoints are "
+                "whole: free some space or mend the folder, and run the same command again."
             ) from error
 
 
-def read_model(workdir: epath.Path, step: int | None) -> StoredModel:
-    checkpoints = Checkpoints(workdir)
-    if not (steps := checkpoints.steps()):
-        raise UserError(f"{workdir} has no checkpoints. Give the workdir of a run, or a model.npz.")
-    if step is not None and step not in steps:
-        raise UserError(f"{workdir} has no checkpoint at step {step}; it has {some(steps, 20)}.")
-    checkpoint = checkpoints.newest() if step is None else checkpoints.load(step)
-    assert checkpoint is not None
-    return checkpoint.model()
-
-
-def _alone() -> Any:
+def _manager(folder: epath.Path) -> Any:
     """The state is replicated, so the leader has all of it and the others need no access to the folder."""
-    context = ocp.Context()
-    context.multiprocessing.active_processes = {0}
-    return context
+    folder.mkdir(parents=True, exist_ok=True)
+    options = ocp.CheckpointManagerOptions(
+        multiprocessing_options=ocp.options.MultiprocessingOptions(active_processes={0}),
+        create=False,
+        save_root_metadata=False,
+        lightweight_initialize=True,
+    )
+    return ocp.CheckpointManager(folder, options=options)
 
 
-@functools.cache
-def _quieten_orbax() -> None:
-    """It logs what it also raises, and after a failure each array still in flight prints a traceback."""
-    logging.getLogger("absl").setLevel(logging.CRITICAL)
-    logging.getLogger("asyncio").addFilter(lambda record: "tensorstore" not in record.getMessage())
-    report = sys.unraisablehook
-
-    def unless_abandoned(unraisable: Any) -> None:
-        if str(unraisable.exc_value) != "Event loop is closed":
-            report(unraisable)
-
-    sys.unraisablehook = unless_abandoned
+def _read(folder: epath.Path, name: epath.Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Orbax's v1 reader takes both the manager's layout and format 1's, which had the arrays at the top."""
+    alone = v1.Context()
+    alone.multiprocessing.active_processes = {0}
+    item = ITEM if (folder / ITEM).exists() else None
+    with alone:
+        stored = v1.metadata(folder, checkpointable_name=item)
+        metadata = dict(stored.custom_metadata)
+        storage.require_version(metadata["format_version"], FORMAT_VERSION, name)
+        shapes = jax.tree.map(lambda leaf: np.empty(leaf.shape, leaf.dtype), stored.metadata)
+        return metadata, v1.load(folder, shapes, checkpointable_name=item)
 
 
 def _checksum(state: dict[str, Any]) -> int:

@@ -1,67 +1,91 @@
-"""What a report shows beyond the scores, kept with them so that it can be rebuilt without model or data."""
+"""The examples that a report shows, kept beside the scores so that it can be rebuilt without model or data."""
 
-from __future__ import annotations
-
+import dataclasses
 import json
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from etils import epath
 
 from gaitjax.common import storage
-from gaitjax.data.inputs import side_cut
+from gaitjax.common.trees import flatten, nest
 from gaitjax.data.walk import Labels
-from gaitjax.evaluation.distances import nearest
-from gaitjax.evaluation.scoring import Scores
-
-if TYPE_CHECKING:
-    from gaitjax.inference.embedder import Clip, Embedder
-
-EVALUATION_FILE = "evidence.npz"
-BATCH_FILE = "batch.npz"
-NEIGHBOURS = 4
-EXAMPLE_FRAMES = 60
+from gaitjax.models import Plot
+from gaitjax.workdir import files
 
 
-def save(
-    folder: epath.Path,
-    scores: Scores,
-    embeddings: np.ndarray,
-    labels: Sequence[Labels],
-    clip: Callable[[int], Clip],
-    embedder: Embedder,
-) -> None:
-    arrays = {}
-    misses: list[dict[str, Any]] = []
-    for miss in scores.worst:
-        order, distances = (
-            values[0] for values in nearest(embeddings[[miss.probe]], embeddings[miss.gallery], NEIGHBOURS)
-        )
-        rows = [miss.probe, *miss.gallery[order].tolist()]
-        arrays[f"miss{len(misses)}"] = np.stack([_portrait(clip(row).silhouettes) for row in rows])
-        misses.append(
-            {"rank": miss.rank, "labels": [labels[row] for row in rows], "distances": distances.tolist()}
-        )
+@dataclasses.dataclass
+class Miss:
+    """One of the worst probes, and then its nearest gallery walks."""
 
-    row = len(labels) // 2
-    example = clip(row)._replace(silhouettes=clip(row).silhouettes[:EXAMPLE_FRAMES])
-    arrays |= {"silhouettes": side_cut(example.silhouettes), **embedder.intermediates(example)}
-    if "refined_joints" in arrays:
-        arrays["joints"] = embedder.joints(example)
-    details = {"curves": scores.curves, "matrices": scores.matrices, "misses": misses, "example": labels[row]}
-    storage.write_arrays(folder / EVALUATION_FILE, {"details": np.array(json.dumps(details)), **arrays})
+    rank: int  # Of its true match.
+    labels: list[Labels]
+    distances: list[float]  # From the probe to each of the others.
+    portraits: np.ndarray  # uint8 [walks, H, 2 W]: the middle frame beside the mean one.
 
 
-def load(folder: epath.Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    arrays: dict[str, np.ndarray] = {}
-    for name in (EVALUATION_FILE, BATCH_FILE):
-        if (folder / name).exists():
-            arrays |= storage.read_arrays(folder / name)
-    return json.loads(str(arrays.pop("details", "{}"))), arrays
+@dataclasses.dataclass
+class Example:
+    """One walk, with what the model made of it.
+
+    `arrays` has uint8 `silhouettes` [S, H, W], and a value for each of the model's plots. For a model that
+    reads poses it has the clip `joints` [T, V, 2], and but for older runs `joint_silhouettes` [T, H, W], which go
+    with the frames of that clip.
+    """
+
+    labels: Labels
+    arrays: dict[str, np.ndarray]
 
 
-def _portrait(silhouettes: np.ndarray) -> np.ndarray:
-    """The middle frame beside the mean one."""
-    frames = side_cut(silhouettes)
-    return np.hstack([frames[len(frames) // 2], frames.mean(axis=0).astype(np.uint8)])
+@dataclasses.dataclass
+class Evidence:
+    misses: list[Miss] = dataclasses.field(default_factory=list)
+    examples: list[Example] = dataclasses.field(default_factory=list)  # Of different subjects.
+    plots: dict[str, Plot] = dataclasses.field(default_factory=dict)
+    # Each condition's `cmc`, and its `views` and `matrix` if it has them. Newer runs have these in their results.
+    conditions: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
+
+
+def save(folder: epath.Path, evidence: Evidence) -> None:
+    details = {
+        "misses": [{"rank": miss.rank, "labels": miss.labels, "distances": miss.distances} for miss in evidence.misses],
+        "examples": [example.labels for example in evidence.examples],
+        "plots": evidence.plots,
+    }
+    arrays = {f"miss{index}": miss.portraits for index, miss in enumerate(evidence.misses)}
+    arrays |= flatten({f"example{index}": example.arrays for index, example in enumerate(evidence.examples)})
+    storage.write_arrays(folder / files.EVIDENCE, {"details": np.array(json.dumps(details)), **arrays})
+
+
+def load(folder: epath.Path) -> Evidence:
+    if not (folder / files.EVIDENCE).exists():
+        return Evidence()
+    arrays = nest(storage.read_arrays(folder / files.EVIDENCE))
+    details = json.loads(str(arrays.pop("details")))
+    misses = [
+        Miss(miss["rank"], [Labels(*item) for item in miss["labels"]], miss["distances"], arrays.pop(f"miss{index}"))
+        for index, miss in enumerate(details["misses"])
+    ]
+    if "example" in details:
+        return _first_format(details, arrays, misses)
+    examples = [Example(Labels(*labels), arrays[f"example{index}"]) for index, labels in enumerate(details["examples"])]
+    return Evidence(misses, examples, {key: Plot(*plot) for key, plot in details["plots"].items()})
+
+
+def load_batch(folder: epath.Path) -> np.ndarray:
+    """uint8 [clips, frames, H, W] of an augmented batch, or nothing."""
+    return storage.read_arrays(folder / files.BATCH)["batch"] if (folder / files.BATCH).exists() else np.zeros(0)
+
+
+def _first_format(details: dict[str, Any], arrays: dict[str, np.ndarray], misses: list[Miss]) -> Evidence:
+    """Version 0.1 kept one example, and the curves that are now in `results.json`."""
+    plots = {
+        "attention": Plot("attention", "Attention over the frames"),
+        "gates": Plot("gates", "Generation gates"),
+        "refined_joints": Plot("skeleton", "Raw and refined skeletons"),
+    }
+    conditions = {name: {"cmc": curve} for name, curve in details["curves"].items()}
+    for name, matrix in details["matrices"].items():
+        conditions[name] |= {"views": matrix["views"], "matrix": matrix["rank1"]}
+    example = Example(Labels(*details["example"]), arrays)
+    return Evidence(misses, [example], {key: plot for key, plot in plots.items() if key in arrays}, conditions)

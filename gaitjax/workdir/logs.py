@@ -13,14 +13,14 @@ from typing import Any
 from etils import epath
 
 from gaitjax.common import storage
+from gaitjax.workdir import files
 
-METRICS_FILE = "metrics.jsonl"
 UPLOAD_SECONDS = 30
 
 
 def read_metrics(workdir: epath.Path) -> list[dict[str, Any]]:
     """The whole lines. A kill can leave half of the last one."""
-    file = workdir / METRICS_FILE
+    file = workdir / files.METRICS
     rows = []
     for line in file.read_bytes().splitlines() if file.exists() else []:
         try:
@@ -28,6 +28,12 @@ def read_metrics(workdir: epath.Path) -> list[dict[str, Any]]:
         except ValueError:
             continue
     return rows
+
+
+def best_validation(workdir: epath.Path, last_step: float = math.inf) -> tuple[int, float] | None:
+    """The first step with the highest validation score, and that score."""
+    rows = [row for row in read_metrics(workdir) if "validation/rank1" in row and row["step"] <= last_step]
+    return max(((row["step"], row["validation/rank1"]) for row in rows), key=lambda pair: pair[1], default=None)
 
 
 def _tensorboard() -> Any:
@@ -50,7 +56,7 @@ class Logs:
         # An object in a bucket cannot grow, so the files grow here and are copied.
         self._folder = Path(tempfile.mkdtemp() if self._remote else workdir)
         kept = [row for row in read_metrics(workdir) if row["step"] <= step]
-        storage.write(self._folder / METRICS_FILE, "".join(json.dumps(row) + "\n" for row in kept))
+        storage.write(self._folder / files.METRICS, "".join(json.dumps(row) + "\n" for row in kept))
         self._events = _tensorboard().SummaryWriter(
             str(self._folder), purge_step=step + 1, filename_suffix=f".{os.getpid()}", flush_secs=30
         )
@@ -60,7 +66,7 @@ class Logs:
         row = {"step": step} | {
             name: value if math.isfinite(value) else None for name, value in values.items()
         }
-        with open(self._folder / METRICS_FILE, "a") as file:
+        with open(self._folder / files.METRICS, "a") as file:
             file.write(json.dumps(row) + "\n")
         for name, value in values.items():
             if math.isfinite(value):
@@ -74,7 +80,7 @@ class Logs:
         if self._remote:
             storage.copy_folder(storage.path(self._folder), self._workdir)
         else:
-            with open(self._folder / METRICS_FILE, "a") as file:
+            with open(self._folder / files.METRICS, "a") as file:
                 os.fsync(file.fileno())
         self._synced = time.monotonic()
 

@@ -6,8 +6,8 @@ import pytest
 from jax.sharding import AbstractMesh
 
 from gaitjax import config as configs
-from gaitjax.runs import plan
 from gaitjax.config.loading import built_in
+from gaitjax.runs import plan
 from tests.running import gaitjax
 
 

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 import gaitjax as package
-from gaitjax import UserError
-from gaitjax import main
+from gaitjax import UserError, main
 from gaitjax.common.trees import flatten
-from gaitjax.workdir.model_file import read
 from gaitjax.runs.start import fine_tune
+from gaitjax.workdir.model_file import read
 from tests.running import ROOT, TINY, as_flags, gaitjax, logged, results, train, training_flags, weights
 from tests.trees import masks, write_frames, write_tree
 

@@ -1,5 +1,7 @@
 """Recognition heads: part features [n, P, C] -> embeddings [n, P, dim] and logits [n, P, classes]."""
 
+from typing import ClassVar
+
 import flax.linen as nn
 import jax.numpy as jnp
 import numpy as np
@@ -8,6 +10,7 @@ from jax import Array
 from gaitjax.layers.linear import PartLinear, exact_einsum, per_part_init
 from gaitjax.layers.maxima import at_least
 from gaitjax.layers.norm import BatchNorm
+from gaitjax.models.interface import TorchForm
 
 
 def unit(x: Array, axis: int) -> Array:
@@ -20,6 +23,14 @@ class CosineHead(nn.Module):
 
     dim: int
     classes: int
+
+    torch_form: ClassVar = TorchForm(
+        [
+            ("head/embed/weight", "FCs.fc_bin"),
+            ("head/classifier", "BNNecks.fc_bin"),
+            ("head/norm", "BNNecks.bn1d"),
+        ]
+    )
 
     @nn.compact
     def __call__(self, parts: Array) -> tuple[Array, Array]:
@@ -52,8 +63,15 @@ class LinearHead(nn.Module):
     dim: int
     classes: int
 
+    torch_form: ClassVar = TorchForm(
+        [("head/embed/weight", "Head0.fc_bin"), ("head/classifier", "Head1.fc_bin"), ("head/norm", "Bn")]
+    )
+
     @nn.compact
     def __call__(self, parts: Array) -> tuple[Array, Array]:
         embeddings = BatchNorm(name="norm")(PartLinear(self.dim, name="embed")(parts))
         classifier = self.param("classifier", per_part_init, (parts.shape[1], self.dim, self.classes))
         return embeddings, exact_einsum("npd,pdk->npk", embeddings, classifier)
+
+
+HEADS: dict[str, type[CosineHead | LinearHead]] = {"cosine": CosineHead, "linear": LinearHead}
