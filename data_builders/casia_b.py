@@ -13,5 +13,6 @@ class CasiaB(GaitBuilder):
         "001/bg-01/000/001-bg-01-000-001.png",
         # The hyphenated form names a sequence in GaitGraph's pose tables.
         ending_in(r"(?P<subject>\d{3})[/-](?P<type>(?:nm|bg|cl)-\d\d)[/-](?P<view>\d{3})"),
+        benchmark=True,
     )
     PUBLISHED_SEQUENCES: ClassVar = {"test": 5485}

@@ -15,5 +15,6 @@ class Ccpg(GaitBuilder):
         alignment="area",
         silhouette_pickle="aligned-sils",
         skip="^CCPG_[A-F]_",  # The colour editions.
+        benchmark=True,
     )
     PUBLISHED_SEQUENCES: ClassVar = {"train": 8187, "test": 8095}

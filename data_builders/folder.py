@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gaitjax.data.layout import folder_layout
+from gaitjax.data.levels import require_subjects
 from gaitjax.data.partition import Partition
 from gaitjax.data.walk import Labels, Source
 from gaitjax.data_builders.base import GaitBuilder
@@ -17,7 +18,10 @@ class Folder(GaitBuilder):
 
     def sources(self) -> Sequence[Source]:
         layout = folder_layout(self.manual_dir, self.options.pattern)
-        return layout.find(self.manual_dir, self.options.poses, self.notes)
+        sources = layout.find(self.manual_dir, self.options.poses, self.notes)
+        subjects = {source.labels.subject for source in sources}
+        require_subjects(self.manual_dir, subjects, has_pattern=self.options.pattern is not None)
+        return sources
 
     def protocol(self, test: Sequence[Labels], partition: Partition) -> dict[str, Any]:
         require_types(self.options.gallery or (), test)

@@ -29,7 +29,13 @@ def _label(parts: Sequence[str]) -> Labels | None:
 class Grew(GaitBuilder):
     """GREW: 26,000 labelled subjects filmed in the wild, with frames that the owner has aligned."""
 
-    LAYOUT = Layout("train/00001/4XPn5Z28/00001.png", _label, alignment="resize", skip="^(flow|distractor)$")
+    LAYOUT = Layout(
+        "train/00001/4XPn5Z28/00001.png",
+        _label,
+        alignment="resize",
+        skip="^(flow|distractor)$",
+        benchmark=True,
+    )
     PUBLISHED_SEQUENCES: ClassVar = {"train": 102_887, "test": 24_000}
 
     def sources(self) -> Sequence[Source]:

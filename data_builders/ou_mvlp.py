@@ -15,4 +15,5 @@ class OuMvlp(GaitBuilder):
             r"(?P<subject>\d{5})/(?P<view>\d{3})_(?P<type>\d\d)",
         ),
         ou_mvlp_rule=True,
+        benchmark=True,
     )

@@ -18,5 +18,5 @@ def _label(parts: Sequence[str]) -> Labels | None:
 class Psymo(GaitBuilder):
     """PsyMo (Cosma and Radoi). A view is an angle and a direction; a type is a variation and a run."""
 
-    LAYOUT = Layout("semantic_data/silhouettes/3/003_90_0_1_nm/1.png", _label)
+    LAYOUT = Layout("semantic_data/silhouettes/3/003_90_0_1_nm/1.png", _label, benchmark=True)
     OPTIONS = (*GaitBuilder.OPTIONS, "train_subjects")

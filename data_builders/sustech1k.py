@@ -16,5 +16,6 @@ class Sustech1k(ListedBuilder):
         silhouette_pickle="^(?!.*sync).*Camera-Sils_aligned",
         pose_pickle="^(?!.*sync).*Camera-Pose",
         skip="^(PCDs.*|RGB_raw|Sils_raw|Ratios.*)$",
+        benchmark=True,
     )
     PARTITION_FILE = ("SUSTech1K", 16851, "8eab18537a85e1da5ff4ca94bbbf3ab6b9489ed91aac828abc5813141504a375")

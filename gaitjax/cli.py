@@ -70,7 +70,7 @@ def embed(flags: Flags) -> None:
     """Embed every walk under a folder."""
     from gaitjax.evaluation import embeddings_file
 
-    found = _embed_folder(_load(flags), flags.folder, flags.poses, flags.pattern)
+    found = _embed_folder(_load(flags), flags.folder, flags.poses, flags.pattern, flags)
     embeddings_file.write(flags.out, found.embeddings, found.labels)
     print(f"Wrote {flags.out}: {len(found.labels):,} embeddings of shape {found.embeddings.shape[1:]}.")
 
@@ -86,8 +86,10 @@ def match(flags: Flags) -> None:
         raise UserError(
             "This model reads poses too. Name their folders with --gallery_poses and --probe_poses."
         )
-    gallery = _embed_folder(model, flags.gallery, flags.gallery_poses, flags.pattern)
-    probes = _embed_folder(model, flags.probes, flags.probe_poses, flags.probe_pattern or flags.pattern)
+    gallery = _embed_folder(model, flags.gallery, flags.gallery_poses, flags.pattern, flags)
+    probes = _embed_folder(
+        model, flags.probes, flags.probe_poses, flags.probe_pattern or flags.pattern, flags
+    )
     rows = [["probe", "rank", "gallery", "distance"]]
     for probe, *matches in zip(
         probes.labels, *model.nearest(probes.embeddings, gallery.embeddings, flags.top), strict=True
@@ -155,10 +157,12 @@ def _load(flags: Flags) -> "Model":
     return gaitjax.load(flags.model, plugin=flags.plugin, precision=flags.precision)
 
 
-def _embed_folder(model: "Model", folder: Path, poses: Path | None, pattern: str | None) -> "EmbeddedFolder":
+def _embed_folder(
+    model: "Model", folder: Path, poses: Path | None, pattern: str | None, flags: Flags
+) -> "EmbeddedFolder":
     from gaitjax.data.notes import summarise
 
-    found = model.embed_folder(folder, poses, pattern)
+    found = model.embed_folder(folder, poses, pattern, clean=not flags.no_clean)
     for line in summarise(found.notes):
         print(line, file=sys.stderr)
     return found
@@ -204,10 +208,12 @@ def parser() -> argparse.ArgumentParser:
     def takes_model(flag: Any) -> None:
         flag("model", help="a model.npz or a workdir")
         flag("--pattern", help=pattern_help)
+        flag("--no_clean", action="store_true", help=clean_help)
         flag("--precision", default="auto", help="auto, float32 or bfloat16")
         flag("--plugin", metavar="FILE.py:NAME", help=plugin_help)
 
     pattern_help = "where the labels are in a path, such as {subject}/{view}_{type} (default: by depth)"
+    clean_help = "align the masks as they are, without removing haze, specks and other people"
     plugin_help = "the code of a model that is defined outside gaitjax"
     data_dir = {
         "default": default_data_dir(),
@@ -243,6 +249,8 @@ def parser() -> argparse.ArgumentParser:
         action="store_true",
         help="replace a dataset that was prepared from other files or options",
     )
+
+    flag("--no_clean", action="store_true", help=clean_help)
 
     flag = command(inspect)
     flag("dataset", help="a prepared dataset's name")

@@ -41,7 +41,7 @@ class Inputs:
 
 def side_cut(frames: Any) -> Any:
     """[..., size, size] -> [..., size, width]."""
-    margin = Inputs(frames.shape[-2]).margin
+    margin = Inputs(frames.shape[-1]).margin
     return frames[..., margin:-margin]
 
 

@@ -2,62 +2,25 @@
 
 import collections
 import dataclasses
+import itertools
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from gaitjax.common.errors import UserError, some
-from gaitjax.data import names
-from gaitjax.data.files.file_source import POSE_FILES, FileSource, is_hidden
-from gaitjax.data.files.frame_files import is_frame
-from gaitjax.data.files.pose_files import Rows, index_csv
+from gaitjax.data import levels, names
+from gaitjax.data.files.array_files import PICKLES
+from gaitjax.data.files.contents import WALK_SUFFIXES, contents
+from gaitjax.data.files.file_source import FileSource, poses_among
+from gaitjax.data.files.pose_files import path_of
+from gaitjax.data.files.pose_tables import Rows, index_csv
+from gaitjax.data.silhouettes import Treatment
+from gaitjax.data.tree import ARCHIVE, Folder, scan, unused_notes
 from gaitjax.data.walk import Labels, Note
 
-ARCHIVE = re.compile(r"(?i)\.(zip|7z|rar|tar|tgz|tar\.(gz|xz|bz2)|z\d\d|(zip|7z)\.\d+)$")
 Labeller = Callable[[Sequence[str]], Labels | None]
-
-
-class Folder(NamedTuple):
-    path: str
-    parts: tuple[str, ...]  # Below the root.
-    files: list[str]
-
-
-def scan(root: Path, notes: list[Note], skip: str = "$^") -> Iterator[Folder]:
-    """Every folder that holds files, following links but not in circles."""
-    if root.is_file():
-        raise UserError(
-            f"{root} is "
-            + ("an archive. Extract it first." if ARCHIVE.search(root.name) else "a file, not a folder.")
-        )
-    if not root.is_dir():
-        raise UserError(f"The folder {root} does not exist.")
-
-    def visit(path: str, parts: tuple[str, ...], ancestors: frozenset[tuple[int, int]]) -> Iterator[Folder]:
-        stat = os.stat(path)
-        if (stat.st_dev, stat.st_ino) in ancestors:
-            return
-        files: list[str] = []
-        folders: list[str] = []
-        with os.scandir(path) as entries:
-            for entry in entries:
-                if not is_hidden(entry.name):
-                    (folders if entry.is_dir() else files).append(entry.name)
-                    if entry.is_symlink() and not os.path.exists(entry.path):
-                        notes.append(Note("links that lead nowhere", entry.path))
-        for file in files:
-            if (archive := ARCHIVE.search(file)) and file[: archive.start()] not in folders:
-                notes.append(Note("archives that may not be extracted yet", os.path.join(path, file)))
-        if files:
-            yield Folder(path, parts, sorted(files))
-        for folder in sorted(folders):
-            if not re.search(skip, folder):
-                inside = ancestors | {(stat.st_dev, stat.st_ino)}
-                yield from visit(os.path.join(path, folder), (*parts, names.clean(folder)), inside)
-
-    return visit(os.path.abspath(root), (), frozenset())
+_MODALITY = re.compile("(?i)(sil(h|houette)?|pose|par(sing)?|smpl|rgb|ratio|pcd)s?(?![a-z])")
 
 
 def ending_in(*patterns: str) -> Labeller:
@@ -77,97 +40,185 @@ def ending_in(*patterns: str) -> Labeller:
 @dataclasses.dataclass(frozen=True)
 class Layout:
     example: str  # A path that shows the user what is expected.
-    label: Labeller  # Of a folder, or of a pose file without its suffix.
+    label: Labeller  # Of a folder, or of a file without its suffix.
     alignment: str = "bicubic"
     silhouette_pickle: str = "sil"  # Picks among pickles that are not named after their folder.
     pose_pickle: str = "pose"
     poses_beside_silhouettes: bool = True  # Whether to look for them when no folder of poses is named.
     ou_mvlp_rule: bool = False
     skip: str = "$^"  # Folders that hold other modalities.
+    benchmark: bool = False  # Whether published figures depend on OpenGait's pixels, so nothing is cleaned.
 
     def find(self, root: Path, poses: Path | None, notes: list[Note]) -> list[FileSource]:
-        """Every sequence that has silhouettes, in natural order."""
-        silhouettes: dict[Labels, list[str]] = collections.defaultdict(list)
-        skeletons: dict[Labels, list[str | Rows]] = collections.defaultdict(list)
+        """Every sequence that has silhouettes, in natural order. All else that was there is noted."""
+        search = _Search(self, notes)
         for folder in scan(root, notes, self.skip):
-            for place in self._silhouettes_in(folder):
-                if labels := self.label(folder.parts):
-                    silhouettes[labels].append(place)
-                else:
-                    notes.append(Note(f"folders skipped as not laid out like {self.example}", folder.path))
+            used = search.add_silhouettes(folder)
             if poses is None and self.poses_beside_silhouettes:
-                self._add_poses(folder, skeletons, own_tree=False)
+                used |= search.add_poses(folder, own_tree=False)
+            search.account_for(folder, used)
+        silhouettes = search.silhouettes()
         if not silhouettes:
-            raise UserError(
-                _nothing_found(f"No silhouettes laid out like {self.example} are in {root}.", notes)
-            )
-        if poses is not None and poses.is_file() and len(silhouettes) == 1 and not ARCHIVE.search(poses.name):
-            skeletons[next(iter(silhouettes))].append(os.fspath(poses))
-        elif poses is not None:
-            pose_notes: list[Note] = []
-            for folder in scan(poses, pose_notes, self.skip):
-                self._add_poses(folder, skeletons, own_tree=not poses.samefile(root))
-            if not skeletons.keys() & silhouettes.keys():
-                example = next(iter(silhouettes))
-                raise UserError(
-                    _nothing_found(f"No poses in {poses} belong to a sequence such as {example}.", pose_notes)
-                )
-            notes += pose_notes
-        notes += [
-            Note("poses skipped for lack of silhouettes", str(key))
-            for key in skeletons
-            if key not in silhouettes
-        ]
+            message = f"No silhouettes laid out like {self.example} are in {root}."
+            raise UserError(_nothing_found(message + search.better_root(root), notes))
+        names.require_distinct({labels.subject for labels in silhouettes}, f"subjects in {root}")
+        if poses is not None:
+            search.add_pose_tree(poses, own_tree=not (poses.exists() and poses.samefile(root)))
+        notes += search.leftovers()
+        treatment = Treatment(self.alignment, benchmark=self.benchmark)
         return [
             FileSource(
                 labels,
                 _one_sequence(labels, silhouettes[labels]),
-                _one_sequence(labels, skeletons.get(labels, [])),
-                self.alignment,
+                _one_sequence(labels, search.skeletons.get(labels, [])),
+                treatment,
                 self.ou_mvlp_rule,
             )
             for labels in sorted(silhouettes, key=lambda labels: names.natural_key("\0".join(labels)))
         ]
 
-    def _silhouettes_in(self, folder: Folder) -> list[str]:
-        frames = [folder.path] if any(map(is_frame, folder.files)) else []
-        return frames + _pickles(folder, self.silhouette_pickle, own_tree=True)
 
-    def _add_poses(self, folder: Folder, found: dict[Labels, list[str | Rows]], own_tree: bool) -> None:
-        files = [file for file in folder.files if POSE_FILES.search(file)]
+class _Search:
+    """What one call of `find` has met so far."""
+
+    def __init__(self, layout: Layout, notes: list[Note]) -> None:
+        self.layout, self.label, self.notes = layout, layout.label, notes
+        self.skeletons: dict[Labels, list[str | Rows]] = collections.defaultdict(list)
+        self._folders: dict[Labels, list[str]] = collections.defaultdict(list)  # With their pickles.
+        self._files: dict[Labels, list[str]] = collections.defaultdict(list)
+        self._unused: dict[str, set[str]] = {}  # By folder.
+        self._misplaced: list[tuple[str, ...]] = []
+
+    def add_silhouettes(self, folder: Folder) -> set[str]:
+        """Returns the files that this accounts for."""
+        frames, walks = contents(folder.path, folder.files)
+        pickles = _pickles(folder, self.layout.silhouette_pickle, own_tree=True)
+        if not (frames or walks or pickles):
+            return set()
         if labels := self.label(folder.parts):
-            if places := [folder.path] * bool(files) + _pickles(folder, self.pose_pickle, own_tree):
-                found[labels] += places
-            return
-        for file in files + [file for file in folder.files if own_tree and file.lower().endswith(".pkl")]:
-            if labels := self.label((*folder.parts, names.clean(file.rpartition(".")[0]))):
-                found[labels].append(os.path.join(folder.path, file))
+            self._folders[labels] += [folder.path] * bool(frames) + _paths(folder, pickles)
+            self._files[labels] += _paths(folder, walks)
+            return {*frames, *walks, *pickles}
+        used = set(frames)
+        for file in walks + pickles:
+            if labels := self.label(folder.parts_of(file)):
+                self._files[labels] += _paths(folder, [file])
+                used.add(file)
+            else:
+                self._misplaced.append(folder.parts_of(file))
+        if frames or not used:  # One note stands for all the folder's silhouettes.
+            self._misplaced.append(folder.parts)
+            self.notes.append(
+                Note(f"folders skipped as not laid out like {self.layout.example}", folder.path)
+            )
+            used = used if used - set(frames) else {*frames, *walks, *pickles}
+        return used
+
+    def silhouettes(self) -> dict[Labels, list[str]]:
+        """A video or an array beside a folder of the same walk is its source or a preview, and loses."""
+        found = {
+            labels: self._folders.get(labels) or self._files[labels] for labels in self._folders | self._files
+        }
+        return {labels: places for labels, places in found.items() if places}
+
+    def add_poses(self, folder: Folder, own_tree: bool) -> set[str]:
+        """Returns the files that this accounts for."""
+        files, used = poses_among(folder.path, folder.files), set()
+        if labels := self.label(folder.parts):
+            pickles = _pickles(folder, self.layout.pose_pickle, own_tree)
+            if files or pickles:
+                self.skeletons[labels] += [folder.path] * bool(files) + _paths(folder, pickles)
+                return {*files, *pickles}
+        for file in files + [file for file in folder.files if own_tree and file.lower().endswith(PICKLES)]:
+            if labels := self.label(folder.parts_of(file)):
+                self.skeletons[labels] += _paths(folder, [file])
+                used.add(file)
         for file in folder.files:
-            if re.search(r"(?i)pose.*\.csv$", file):
-                for sequence, rows in index_csv(os.path.join(folder.path, file)):
-                    if labels := self.label([sequence]):
-                        found[labels].append(rows)
+            if file.lower().endswith(".csv") and (own_tree or "pose" in file.lower()):
+                used |= {file} if self._add_table(os.path.join(folder.path, file)) else set()
+        return used
+
+    def add_pose_tree(self, root: Path, own_tree: bool) -> None:
+        walks = self.silhouettes()
+        notes: list[Note] = []
+        is_one_walk = root.is_file() and len(walks) == 1
+        for folder in scan(root, notes, self.layout.skip):
+            is_taken = is_one_walk and self._add_only_walk(next(iter(walks)), os.fspath(root))
+            self.account_for(folder, {root.name} if is_taken else self.add_poses(folder, own_tree))
+        if not self.skeletons.keys() & walks.keys():
+            message = f"No poses in {root} belong to a sequence such as {next(iter(walks))}."
+            raise UserError(_nothing_found(message, notes))
+        self.notes += notes
+
+    def account_for(self, folder: Folder, used: set[str]) -> None:
+        """The two trees may overlap, so a file is unused only if neither has a use for it."""
+        before = self._unused.get(folder.path, set(folder.files))
+        self._unused[folder.path] = before - used
+
+    def leftovers(self) -> list[Note]:
+        walks = self.silhouettes()
+        notes = [
+            Note("poses skipped for lack of silhouettes", str(key))
+            for key in self.skeletons
+            if key not in walks
+        ]
+        notes += [
+            Note("files not used, as a folder holds the same walk", file)
+            for labels, files in self._files.items()
+            if self._folders.get(labels)
+            for file in files
+        ]
+        return notes + [note for path, files in self._unused.items() for note in unused_notes(path, files)]
+
+    def better_root(self, root: Path) -> str:
+        """Advice, if the walks would fit the layout from one level up or down."""
+        root = Path(os.path.abspath(root))
+        for parts in self._misplaced[:20]:
+            if len(parts) > 1 and self.label(parts[1:]):
+                return f" They are in {root / parts[0]}, so name that folder."
+            if self.label((names.clean(root.name), *parts)):
+                return f" They are in {root.parent}, so name that folder."
+        return ""
+
+    def _add_only_walk(self, labels: Labels, path: str) -> bool:
+        """One walk and one file of poses belong together whatever their names, unless it holds several."""
+        runs = list(index_csv(path)) if path.lower().endswith(".csv") else []
+        if len({name for name, _ in runs}) > 1:
+            return False
+        self.skeletons[labels] += [rows for _, rows in runs] or [path]
+        return True
+
+    def _add_table(self, path: str) -> bool:
+        """A table names a walk by one folder, such as `001-nm-01-090`."""
+        hyphenated = {"-".join(filter(None, labels)): labels for labels in self.silhouettes()}
+        runs = [(hyphenated.get(name) or self.label([name]), name, rows) for name, rows in index_csv(path)]
+        for labels, name, rows in runs:
+            if labels:
+                self.skeletons[labels].append(rows)
+            else:
+                self.notes.append(Note("poses skipped for lack of silhouettes", name))
+        return bool(runs)
 
 
 def folder_layout(root: Path, pattern: str | None, alignment: str = "bicubic") -> Layout:
-    """The layout of a user's own tree. Without a pattern, its depth says which fields it has."""
-    if root.is_dir() and not any(entry.is_dir() and not is_hidden(entry.name) for entry in root.iterdir()):
-        pattern = ""  # One walk has no folders for a pattern to name.
-    if pattern is None:
-        depths: collections.Counter[int] = collections.Counter()
-        doubled: collections.Counter[int] = collections.Counter()
-        for folder in scan(root, []):
-            if any(is_frame(file) or file.lower().endswith(".pkl") for file in folder.files):
-                is_doubled = len(folder.parts) > 1 and folder.parts[0] == folder.parts[1]
-                (doubled if is_doubled else depths)[len(folder.parts) - is_doubled] += 1
-        # A subject may share its name with a type, so doubling decides only when every folder has it.
-        depth = max(depths or doubled or {3: 0}, key=lambda depth: (depths[depth] or doubled[depth], depth))
-        if depth not in names.DEFAULT_PATTERNS:
+    """The layout of a user's own tree or file. Without a pattern, its depth says which fields it has."""
+    if root.is_file():
+        if not (root.name.lower().endswith(WALK_SUFFIXES) or ARCHIVE.search(root.name)):
             raise UserError(
-                f"The frames in {root} lie {depth} folders deep. Name the folder that holds the subjects, "
-                "or give a --pattern such as '*/{subject}/{type}/{view}'."
+                f"{root} is not a walk. Name a folder of frames, or a video, GIF, .npy, .npz or .pkl file."
             )
-        pattern = names.DEFAULT_PATTERNS[depth]
+        only = Labels(names.clean(root.stem), "", "")
+        return Layout(root.name, lambda parts: only, alignment, "", poses_beside_silhouettes=False)
+
+    def listing(folder: Folder) -> tuple[Folder, bool, list[str]]:
+        frames, walks = contents(folder.path, folder.files)
+        return folder, bool(frames), walks + _pickles(folder, Layout.silhouette_pickle, own_tree=True)
+
+    first = list(itertools.islice(scan(root, []), 2))
+    if len(first) == 1 and not first[0].parts and len(listing(first[0])[2]) <= 1:
+        pattern = None  # One walk has no folders for a pattern to name.
+    if pattern is None:
+        pattern = names.DEFAULT_PATTERNS[levels.usual_depth(root, map(listing, scan(root, [])))]
     parse = names.Pattern(pattern)
 
     def label(parts: Sequence[str]) -> Labels | None:
@@ -178,18 +229,22 @@ def folder_layout(root: Path, pattern: str | None, alignment: str = "bicubic") -
     return Layout(f"{parse.text}/0001.png".lstrip("/"), label, alignment, poses_beside_silhouettes=False)
 
 
+def _paths(folder: Folder, files: list[str]) -> list[str]:
+    return [os.path.join(folder.path, file) for file in files]
+
+
 def _pickles(folder: Folder, tag: str, own_tree: bool) -> list[str]:
     """A pickle without a modality in its name holds whatever its tree is for."""
-    stems = {file: file[:-4] for file in folder.files if file.lower().endswith(".pkl")}
+    stems = {file: file.rpartition(".")[0] for file in folder.files if file.lower().endswith(PICKLES)}
     plain = [
         file
         for file, stem in stems.items()
-        if stem == os.path.basename(folder.path) or not re.search("(?i)sil|pose|par|smpl|rgb|ratio|pcd", stem)
+        if stem == os.path.basename(folder.path) or not _MODALITY.search(stem)
     ]
     tagged = [
         file for file, stem in stems.items() if file not in plain and re.search(tag, stem, re.IGNORECASE)
     ]
-    return [os.path.join(folder.path, file) for file in tagged or (plain if own_tree else [])]
+    return tagged or (plain if own_tree else [])
 
 
 def _one_sequence(labels: Labels, places: Sequence[str | Rows]) -> tuple:
@@ -199,9 +254,7 @@ def _one_sequence(labels: Labels, places: Sequence[str | Rows]) -> tuple:
         len({names.undoubled(path.parts) for path in paths}) > 1 or paths[0].is_file()
     )
     if rivals or 0 < len(paths) < len(places):
-        first, second = (
-            place.path if isinstance(place, Rows) else place for place in (places[0], places[-1])
-        )
+        first, second = path_of(places[0]), path_of(places[-1])
         raise UserError(f"{first} and {second} both claim to be sequence {labels}. Move one of them away.")
     return tuple(places)
 

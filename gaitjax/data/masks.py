@@ -5,7 +5,9 @@ import numpy as np
 
 from gaitjax.common.errors import UserError
 from gaitjax.common.limits import MAX_FRAME_SIDE, MAX_FRAMES
-from gaitjax.data.inputs import undo_side_cut
+from gaitjax.data.align import align, has_aligned_shape, stack
+from gaitjax.data.cleaning.background import without_borders
+from gaitjax.data.inputs import Inputs, undo_side_cut
 
 
 class NotAMask(UserError):
@@ -14,6 +16,10 @@ class NotAMask(UserError):
 
 class BadValues(NotAMask):
     """No segmenter fails like this, so a single such frame is a mistake."""
+
+
+class Featureless(NotAMask):
+    """A segmenter may give this whenever nobody is in view, so a walk may have many such frames."""
 
 
 def require_size(height: int, width: int, name: str) -> None:
@@ -30,23 +36,26 @@ def require_length(frames: int, name: str) -> None:
         )
 
 
-def as_mask(pixels: np.ndarray, lossy: bool = False) -> np.ndarray:
-    """[H, W] or [H, W, 3 or 4] -> uint8 [H, W], white on black."""
-    grey = to_bytes(pixels) if pixels.ndim == 2 else _from_colour(pixels)
+def as_mask(pixels: np.ndarray, lossy: bool = False, clean: bool = False) -> np.ndarray:
+    """[H, W] or [H, W, 3 or 4] -> uint8 [H, W], white on black. `clean` admits what cleaning can mend."""
+    grey = to_bytes(pixels) if pixels.ndim == 2 else _from_colour(pixels, clean)
+    if clean:
+        grey = without_borders(grey)
     # Every pixel of a photograph or an inverted mask is lit, so most masks need no closer look.
     if 3 * cv2.countNonZero(grey) > grey.size:
-        _require_white_on_black(grey)
+        _require_white_on_black(grey, 1 if clean and _has_two_tones(grey) else 0.3)
     if lossy:  # Compression noise in the background would move the crop.
         return np.where(grey > max(int(grey.max()) // 2, 31), np.uint8(255), np.uint8(0))
     _require_bright(grey)
     return grey
 
 
-def as_aligned(frames: np.ndarray, name: str) -> np.ndarray:
-    """Frames that are already aligned, [S, 64, 64 or 44] -> uint8 [S, 64, 64]."""
-    if frames.ndim != 3 or frames.shape[1:] not in ((64, 64), (64, 44)):
+def as_aligned(frames: np.ndarray, name: str, size: int) -> np.ndarray:
+    """Frames that are already aligned, [S, H, W] -> uint8 [S, size, size]. Larger ones are scaled down."""
+    if not has_aligned_shape(frames.shape[1:], size):
         raise UserError(
-            f"{name} has shape {frames.shape}, but aligned silhouettes are [S, 64, 64] or [S, 64, 44]."
+            f"{name} has shape {frames.shape}, but aligned silhouettes are [S, {size}, {size}] or "
+            f"[S, {size}, {Inputs(size).width}], or a multiple of that size."
         )
     require_length(len(frames), name)
     try:
@@ -58,6 +67,8 @@ def as_aligned(frames: np.ndarray, name: str) -> np.ndarray:
             )
     except NotAMask as problem:
         raise UserError(f"{name} is {problem}.") from None
+    if frames.shape[1] > size:
+        return stack((np.asarray(align(frame, "resize", size)) for frame in frames), size)
     return undo_side_cut(frames)
 
 
@@ -76,24 +87,33 @@ def to_bytes(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.rint(values * np.float32(255 / float(white))), np.uint8)
 
 
-def _from_colour(pixels: np.ndarray) -> np.ndarray:
+def _from_colour(pixels: np.ndarray, clean: bool) -> np.ndarray:
     red, green, blue = cv2.split(to_bytes(pixels[..., :3]))
     grey = cv2.max(cv2.max(red, green), blue)
     if pixels.shape[-1] == 4 and pixels[..., 3].min() < pixels[..., 3].max():
         alpha = to_bytes(pixels[..., 3])
         visible = np.minimum(grey, alpha)
         grey = visible if visible.any() else alpha  # A black figure on a transparent ground.
-    if not np.any((grey > 32) & (cv2.subtract(grey, cv2.min(cv2.min(red, green), blue)) > 32)):
+    coloured = (grey > 32) & (cv2.subtract(grey, cv2.min(cv2.min(red, green), blue)) > 32)
+    if not coloured.any():
         return grey
+    if clean and np.sum(~coloured & (grey > 200)) > np.sum(coloured) / 2 and np.median(grey) <= 32:
+        return np.where(coloured, grey.min(), grey)  # A white figure under a coloured overlay.
     figure = grey > grey.max() // 2
     if max(channel[grey > 32].std() for channel in (red, green, blue)) > 20 or figure.all():
         raise NotAMask("a colour picture, not a mask; segment the walker first")
     return np.where(figure, np.uint8(255), np.uint8(0))  # One flat colour, as segmentation tools paint.
 
 
+def _has_two_tones(grey: np.ndarray) -> bool:
+    """Whether a bright figure stands clear of its background, however hazy that is."""
+    peak = int(grey.max())
+    return bool(4 * np.sum((grey > 0.45 * peak) & (grey <= 0.7 * peak)) < np.sum(grey > 0.7 * peak))
+
+
 def _require_bright(grey: np.ndarray) -> None:
     if 0 < grey.max() < 32:
-        raise NotAMask("too dim for a mask; if its values are labels, make the walker's white")
+        raise Featureless("too dim for a mask; if its values are labels, make the walker's white")
 
 
 def _require_white_on_black(grey: np.ndarray, most_grey: float = 0.3) -> None:
@@ -101,6 +121,8 @@ def _require_white_on_black(grey: np.ndarray, most_grey: float = 0.3) -> None:
     if peak < 32:
         return
     if np.mean((grey > 0.15 * peak) & (grey < 0.85 * peak)) > most_grey:
-        raise NotAMask("a photograph or a soft map, not a mask; segment the walker first")
+        kind = Featureless if peak < 128 else NotAMask
+        raise kind("a photograph or a soft map, not a mask; segment the walker first")
     if np.mean(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]) > peak / 2) > 0.75:
-        raise NotAMask("inverted or filled; a mask is a white figure on black")
+        kind = Featureless if grey.min() == peak else NotAMask
+        raise kind("inverted or filled; a mask is a white figure on black")

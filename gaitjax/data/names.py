@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from gaitjax.common.errors import UserError
@@ -64,6 +64,25 @@ def undoubled(parts: Sequence[str]) -> tuple[str, ...]:
 def clean(name: str) -> str:
     """macOS stores accents decomposed, and a name that is not UTF-8 cannot be stored as it is."""
     return unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
+
+
+def canonical(name: str) -> str:
+    """What is left of a name without its case, leading zeros, spare blanks and Unicode form."""
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+    visible = "".join(character for character in folded if unicodedata.category(character) != "Cf")
+    return re.sub(r"(?<![0-9])0+(?=[0-9])", "", " ".join(visible.split()))
+
+
+def require_distinct(names: Iterable[str], what: str) -> None:
+    """Refuses two spellings of one name, which would count as two people. `what` is a plural noun."""
+    seen: dict[str, str] = {}
+    for name in sorted(set(map(str, names))):
+        if (twin := seen.setdefault(canonical(name), name)) != name:
+            show = ascii if clean(twin) == clean(name) else repr
+            raise UserError(
+                f"Among the {what}, {show(twin)} and {show(name)} look like one name. "
+                "Spell them alike if they are one person, or rename one if they are two."
+            )
 
 
 class Pattern:

@@ -1,11 +1,14 @@
 """Which subjects train and which test, in the form of OpenGait's partition files."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Collection, Iterable
 
 from gaitjax.common import storage
 from gaitjax.common.errors import UserError, some
-from gaitjax.data.names import natural_key
+from gaitjax.data.names import clean, natural_key, require_distinct
+
+KEYS = ("TRAIN_SET", "TEST_SET", "VAL_SET", "PROBE_SET", "GALLERY_SET")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -13,6 +16,7 @@ class Partition:
     train: frozenset[str]
     test: frozenset[str]
     lists: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # probe_set or gallery_set
+    validation: frozenset[str] = frozenset()  # Those of `train` that are held out of training.
 
     @classmethod
     def of(cls, train: Iterable[str], test: Iterable[str]) -> "Partition":
@@ -21,24 +25,27 @@ class Partition:
     @classmethod
     def read(cls, location: storage.PathLike) -> "Partition":
         content = storage.read_json(location)
-        lists = {}
-        for key in ("TRAIN_SET", "TEST_SET", "PROBE_SET", "GALLERY_SET"):
-            if not isinstance(content, dict) or (key in ("TRAIN_SET", "TEST_SET") and key not in content):
+        for key in ("TRAIN_SET", "TEST_SET"):
+            if not isinstance(content, dict) or key not in content:
                 raise UserError(f"{location} is not a partition file: it has no {key} list.")
-            if key in content:
-                if not isinstance(content[key], list) or not all(
-                    isinstance(name, str) for name in content[key]
-                ):
+        lists = {}
+        for key, listed in content.items():
+            if key in KEYS:
+                if not isinstance(listed, list) or not all(isinstance(name, str) for name in listed):
                     raise UserError(
                         f'{key} in {location} must be a list of names in quotes, like ["001", "002"].'
                     )
-                lists[key.lower()] = content[key]
-        train, test = frozenset(lists.pop("train_set")), frozenset(lists.pop("test_set"))
-        if train & test:
-            raise UserError(
-                f"{location} has {some(sorted(train & test))} in both TRAIN_SET and TEST_SET. Choose one."
-            )
-        return cls(train, test, lists)
+                lists[key.lower()] = list(map(clean, listed))
+            elif re.fullmatch(r"(?i)\s*(val(id(ation)?)?|dev)([\W_]?set)?\s*", key):
+                raise UserError(f"{location} has the key {key!r}. Spell it VAL_SET.")
+        train, test, validation = (frozenset(lists.pop(key.lower(), ())) for key in KEYS[:3])
+        require_distinct(train | test | validation, f"subjects in {location}")
+        for key, subjects in (("TRAIN_SET", train), ("VAL_SET", validation)):
+            if subjects & test:
+                raise UserError(
+                    f"{location} has {some(sorted(subjects & test))} in both {key} and TEST_SET. Choose one."
+                )
+        return cls(train | validation, test, lists, validation)
 
     @classmethod
     def first(cls, subjects: Collection[str], train_subjects: int | None) -> "Partition":

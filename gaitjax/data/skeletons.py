@@ -56,4 +56,6 @@ OPENPOSE = Skeleton(
     centre=1,
 )  # fmt: skip
 BY_JOINT_COUNT = {17: COCO, 18: OPENPOSE}
+_PAIRS = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+COCO_NAMES = ("nose", *(f"{side}_{joint}" for joint in _PAIRS for side in ("left", "right")))
 COCO_IN_OPENPOSE = [0, 15, 14, 17, 16, 5, 2, 6, 3, 7, 4, 11, 8, 12, 9, 13, 10]

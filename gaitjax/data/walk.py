@@ -16,7 +16,7 @@ class Labels(NamedTuple):
 
 
 class Note(NamedTuple):
-    """Something that was left out or looks wrong, and where."""
+    """Something that was left out, was changed or looks wrong, and where."""
 
     reason: str
     where: str
@@ -34,7 +34,7 @@ def _no_poses() -> np.ndarray:
 class Walk:
     """One sequence. Frame numbers are empty where the source has none, and so are poses."""
 
-    silhouettes: np.ndarray  # Aligned uint8 [S, 64, 64]
+    silhouettes: np.ndarray  # Aligned uint8 [S, size, size]
     silhouette_frames: np.ndarray = dataclasses.field(default_factory=_no_numbers)  # int32 [S]
     poses: np.ndarray = dataclasses.field(default_factory=_no_poses)  # float32 [T, V, 3]: x, y, confidence
     pose_frames: np.ndarray = dataclasses.field(default_factory=_no_numbers)  # int32 [T]

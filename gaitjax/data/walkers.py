@@ -8,8 +8,7 @@ import dataclasses
 import cv2
 import numpy as np
 
-from gaitjax.data.align import align
-from gaitjax.data.files.frame_files import stack
+from gaitjax.data.align import align, stack
 from gaitjax.data.walk import Labels, Note, Walk
 
 TYPES = (*(f"nm-0{run}" for run in range(1, 7)), "bg-01", "bg-02", "cl-01", "cl-02")

@@ -20,8 +20,12 @@ from tqdm import tqdm
 from gaitjax.common.errors import UserError, some
 from gaitjax.common.parallel import map_ahead
 from gaitjax.data import dataset
+from gaitjax.data.files.file_source import FileSource
+from gaitjax.data.inputs import MODALITIES, Inputs
 from gaitjax.data.layout import Layout
+from gaitjax.data.names import require_distinct
 from gaitjax.data.partition import BY_RULE, Partition
+from gaitjax.data.tree import UNUSED
 from gaitjax.data.walk import Labels, Note, Source, Walk
 from gaitjax.evaluation import protocols
 
@@ -39,12 +43,14 @@ class Options:
     train_subjects: int | None = None
     test_subjects: int | None = None
     gallery: tuple[str, ...] | None = None
+    no_clean: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
     sources: dict[str, list[Source]]  # By split.
     protocol: dict[str, Any]
+    validation: list[str]  # Subjects of the train split that are held out.
 
 
 class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
@@ -60,6 +66,7 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
     def __init__(self, *, options: Options | None = None, name: str | None = None, **kwargs: Any) -> None:
         self.name = name or self.name
         self.options = options or Options()
+        self.size = Inputs().size
         self.notes: list[Note] = []
         super().__init__(**{**kwargs, "file_format": "array_record"})
 
@@ -86,10 +93,12 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
 
     @functools.cached_property
     def plan(self) -> Plan:
-        sources = self.sources()
+        sources = [self._as_asked(source) for source in self.sources()]
         subjects = {source.labels.subject for source in sources}
         partition = (
-            Partition.read(self.options.partition) if self.options.partition else self.partition(subjects)
+            self.read_partition(self.options.partition)
+            if self.options.partition
+            else self.partition(subjects)
         )
         splits = {"train": partition.train, "test": partition.test}
         if not subjects & (partition.train | partition.test):
@@ -97,6 +106,7 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
                 f"None of the subjects found ({some(sorted(subjects), 3)}) is in {self.name}'s split "
                 f"({some(sorted(partition.train | partition.test), 3)}). Check --manual_dir and --partition."
             )
+        require_distinct(subjects | partition.train | partition.test, "subjects found and those of the split")
         for subject in sorted(subjects - partition.train - partition.test):
             self.notes.append(Note("subjects skipped as in neither split", subject))
         for split, members in splits.items():
@@ -109,7 +119,20 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
         }
         protocol = self.protocol([source.labels for source in chosen["test"]], partition)
         protocols.build(protocol, [])  # Refuses a partition that lacks the protocol's list.
-        return Plan(chosen, protocol)
+        return Plan(chosen, protocol, sorted(partition.validation & subjects))
+
+    def read_partition(self, file: Path) -> Partition:
+        """The file may lie among the silhouettes, where the search for walks had no use for it."""
+        self.notes[:] = [note for note in self.notes if note != (UNUSED, os.path.abspath(file))]
+        return Partition.read(file)
+
+    def _as_asked(self, source: Source) -> Source:
+        """Applied here, so that the options also reach a builder that finds its own sources."""
+        if not isinstance(source, FileSource):
+            return source
+        clean = source.treatment.clean and not self.options.no_clean
+        treatment = dataclasses.replace(source.treatment, clean=clean, size=self.size)
+        return dataclasses.replace(source, treatment=treatment)
 
     def source_record(self) -> dict[str, Any]:
         """What the build is made from, for telling later whether that has changed."""
@@ -119,6 +142,7 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
                 files.update(source.stamp().encode(errors="backslashreplace"))
         split = repr(
             [sorted({source.labels.subject for source in part}) for part in self.plan.sources.values()]
+            + [self.plan.validation] * bool(self.plan.validation)
         )
         return {
             "builder": type(self).name,
@@ -133,7 +157,7 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
 
         features = {
             **{field: tfds.features.Text() for field in Labels._fields},
-            "silhouettes": array((None, 64, 64), np.uint8),
+            "silhouettes": array((None, self.size, self.size), np.uint8),
             "silhouette_frames": array((None,), np.int32),
             "poses": array((None, None, 3), np.float32),
             "pose_frames": array((None,), np.int32),
@@ -169,7 +193,8 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
             protocol=self.plan.protocol,
             alignment="area" if layout and layout.alignment == "area" else "bicubic",
             synthetic=self.SYNTHETIC,
-            joints=0,
+            **Inputs(self.size).description(),
+            validation=[],
             fingerprint="",
             splits={split: [] for split in self.plan.sources},
         )
@@ -214,7 +239,9 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
                     f"{labels} has {walk.poses.shape[1]} joints, but others have {index['joints']}. "
                     "Use one skeleton."
                 )
-            index["joints"] = walk.poses.shape[1]
+            index.update(Inputs(self.size, MODALITIES, walk.poses.shape[1]).description())
+        if labels.subject in self.plan.validation:
+            index["validation"] = sorted({*index["validation"], labels.subject})
         record = (index["fingerprint"] + str(labels)).encode() + b"".join(digests)
         index["fingerprint"] = hashlib.sha256(record).hexdigest()[:16]
         return True

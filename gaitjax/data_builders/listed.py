@@ -21,7 +21,7 @@ class ListedBuilder(GaitBuilder, skip_registration=True):  # type: ignore[call-a
         name, size, checksum = self.PARTITION_FILE
         for file in self.manual_dir.iterdir():
             if file.name.lower() == f"{name}.json".lower():
-                return Partition.read(file)
+                return self.read_partition(file)
         url = f"{OPENGAIT}/datasets/{name}/{name}.json"
         downloader = tfds.download.DownloadManager(
             download_dir=storage.cache_dir() / "downloads",

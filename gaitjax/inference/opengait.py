@@ -12,11 +12,10 @@ from gaitjax.common.errors import UserError, some
 from gaitjax.common.trees import flatten, nest
 from gaitjax.config import Config
 from gaitjax.data import skeletons
+from gaitjax.inference.torch_file import Entries, other_architecture, read_checkpoint
 from gaitjax.models.architecture import Architecture
 from gaitjax.models.build import variable_shapes
 from gaitjax.workdir.model_file import StoredModel, silhouette_model
-
-Entries = dict[str, np.ndarray]
 
 LEAVES = {
     "kernel": "weight",
@@ -43,32 +42,14 @@ def import_checkpoint(path: Path, config: Config) -> StoredModel:
     )
 
 
-def read_checkpoint(path: Path) -> tuple[Entries, int | None]:
-    """The tensors and the iteration of a `.pt` file, read without running any code in it."""
-    if not path.is_file():
-        raise UserError(f"{path} does not exist.")
-    try:
-        import torch
-    except ImportError:
-        raise UserError("Reading a .pt file needs PyTorch. Install it with `pip install torch`.") from None
-    try:
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-    except Exception as error:  # PyTorch has no one type for a damaged or refused file.
-        raise UserError(
-            f"{path} is damaged, or holds more than tensors and plain values ({type(error).__name__}). "
-            "Download it again, or save its `model` entry alone with torch.save."
-        ) from error
-    tensors = checkpoint.get("model", checkpoint) if isinstance(checkpoint, dict) else None
-    if not isinstance(tensors, dict) or not all(torch.is_tensor(value) for value in tensors.values()):
-        raise UserError(f"{path} holds no `model` dictionary of tensors.")
-    entries = {key.removeprefix("module."): value.detach().float().numpy() for key, value in tensors.items()}
-    iteration = checkpoint.get("iteration")
-    return entries, iteration if isinstance(iteration, int) else None
-
-
 def convert(entries: Entries, config: Config, provenance: dict[str, Any]) -> StoredModel:
     """Every entry must find its place in the config's model, and every place its entry."""
     entries = _without_aliases({key: value for key, value in entries.items() if "num_batches" not in key})
+    if other := other_architecture(entries):
+        raise UserError(
+            f"The checkpoint holds {other}, which gaitjax does not have, so no --config fits it. "
+            "Import reads DeepGaitV2, GaitBase, the three-stage GaitGL, GaitMix, GaitRef and GaitSTR."
+        )
     model = config.model.to_dict()
     if silhouette_model(model) not in ("baseline", "gaitgl"):
         raise UserError(

@@ -5,24 +5,26 @@ import dataclasses
 import importlib
 import inspect
 import io
+import itertools
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import tensorflow_datasets as tfds
 from etils import epath
 
-from gaitjax.common import plugins
-from gaitjax.common import storage
+from gaitjax.common import plugins, storage
+from gaitjax.common.errors import UserError
 from gaitjax.data import dataset
+from gaitjax.data.files.file_source import FileSource
+from gaitjax.data.files.pose_files import path_of
 from gaitjax.data.names import clean
 from gaitjax.data.notes import summarise
-from gaitjax.data.walk import Labels
-from gaitjax.data.walk import Note
-from gaitjax.data_builders.base import GaitBuilder
-from gaitjax.data_builders.base import Options
-from gaitjax.common.errors import UserError
+from gaitjax.data.walk import Labels, Note
+from gaitjax.data_builders.base import GaitBuilder, Options
 
 NOTES_FILE = "notes.txt"
 
@@ -47,7 +49,7 @@ def prepare(
     """Returns the closing summary."""
     builder_type = builder_class(kind)
     for option, value in dataclasses.asdict(options).items():
-        if value is not None and option not in builder_type.OPTIONS:
+        if value is not None and option not in (*builder_type.OPTIONS, "no_clean"):
             raise UserError(f"{kind} takes no --{option}; it takes --{', --'.join(builder_type.OPTIONS)}.")
     if kind == "folder" and name is None:
         raise UserError("folder needs --name, such as --name my_walks. Configs use it as data.name.")
@@ -56,9 +58,11 @@ def prepare(
         raise UserError(f"--name {name} belongs to a built-in dataset. Choose another.")
     target = dataset.location_of(name, data_dir)
 
+    _require_inputs_outside(target, options)
     with _staging_area(target) as staging:
         builder = builder_type(options=options, name=name, data_dir=staging)
         builder.plan  # noqa: B018  A mistake surfaces here, where TFDS does not reword it.
+        _require_sources_outside(target, builder)
         if (target / dataset.INDEX_FILE).exists() and not overwrite:
             old, new = dataset.Dataset(name, data_dir).source, builder.source_record()
             if changed := [key for key in new if new[key] != old.get(key)]:
@@ -81,6 +85,39 @@ def prepare(
     return _summary(builder, dataset.Dataset(name, data_dir))
 
 
+def _require_inputs_outside(target: epath.Path, options: Options) -> None:
+    for option in ("manual_dir", "poses", "partition"):
+        if place := getattr(options, option):
+            _require_outside(target, place, f"--{option}")
+
+
+def _require_sources_outside(target: epath.Path, builder: GaitBuilder) -> None:
+    """A tree that is named from higher up, or through links, may still reach into the target."""
+    if target.exists():
+        for source in itertools.chain(*builder.plan.sources.values()):
+            if isinstance(source, FileSource):
+                for place in (*source.silhouettes, *source.poses):
+                    _require_outside(target, path_of(place), "The walk")
+
+
+def _require_outside(target: epath.Path, place: str | Path, what: str) -> None:
+    """A build replaces its target and clears its staging folder, with all that is in them."""
+    if storage.is_remote(target):
+        return
+    for folder, resolve in itertools.product(
+        (target, _staging_of(target)), (os.path.abspath, os.path.realpath)
+    ):
+        if Path(resolve(place)).is_relative_to(resolve(folder)):
+            raise UserError(
+                f"{what} {place} is inside {folder}, which preparing the dataset would replace. "
+                "Move it out, or choose another --name or --data_dir."
+            )
+
+
+def _staging_of(target: epath.Path) -> epath.Path:
+    return target.parent.parent / f".{target.parent.name}.building"
+
+
 @contextlib.contextmanager
 def _staging_area(target: epath.Path) -> Iterator[epath.Path]:
     if storage.is_remote(target):
@@ -89,7 +126,7 @@ def _staging_area(target: epath.Path) -> Iterator[epath.Path]:
         return
     data_dir, name = target.parent.parent, target.parent.name
     data_dir.mkdir(parents=True, exist_ok=True)
-    staging = data_dir / f".{name}.building"
+    staging = _staging_of(target)
     with storage.local_lock(data_dir / f".{name}.lock", wait=True):
         if (staging / "replaced").exists() and not target.exists():  # Killed between the two renames.
             (staging / "replaced").rename(target)
@@ -137,6 +174,8 @@ def _summary(builder: GaitBuilder, prepared: dataset.Dataset) -> str:
         line = f"  {name}: {subjects:,} subjects, {count:,} sequences, {sum(split.frames):,} frames"
         if prepared.joints:
             line += f", {sum(map(bool, split.pose_frames)):,} sequences with {prepared.joints}-joint poses"
+        if name == "train" and (held_out := len(builder.info.metadata["validation"])):
+            line += f", with {held_out:,} of the subjects held out for validation"
         if published := builder.PUBLISHED_SEQUENCES.get(name):
             line += (
                 f" (published: {published:,} sequences"

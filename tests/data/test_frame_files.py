@@ -99,8 +99,7 @@ def test_litter_is_ignored(tmp_path):
         "1/nm/0/._001.png",
         "1/nm/0/Thumbs.db",
         "__MACOSX/1/nm/0/001.png",
-        "1/nm/0/1_gei.png",
-        "1/nm/0_GEI.png",
+        "1/desktop.ini",
     ):
         write(tmp_path / junk, b"junk")
     walk, notes = only_walk(tmp_path)
@@ -223,7 +222,7 @@ def test_a_pickle_cannot_run_code(tmp_path):
 def test_wrong_pickles_are_named(tmp_path):
     write(tmp_path / "1/nm/0/0.pkl", pickle.dumps(CLEAN)[:500])
     assert only_walk(tmp_path)[1][0].reason == "pickles dropped as unreadable"
-    for value, message in ((np.zeros((3, 128, 88)), r"shape \(3, 128, 88\)"), (255 - CLEAN, "inverted")):
+    for value, message in ((np.zeros((6, 85)), r"shape \(85,\)"), (255 - CLEAN, "inverted")):
         write_pickle(tmp_path / "1/nm/0/0.pkl", value)
         with pytest.raises(UserError, match=message):
             read_tree(tmp_path)
@@ -260,11 +259,12 @@ def test_a_figure_of_any_one_value_is_white(value):
     np.testing.assert_array_equal(as_mask((mask > 0) * value), mask)
 
 
-def test_label_maps_and_files_of_several_frames_are_refused(tmp_path):
+def test_label_maps_and_pages_among_single_frames_are_refused(tmp_path):
     write_frames(tmp_path / "labels/1", np.uint8(masks("walk") // 255 * (np.arange(60) % 9)))
     with pytest.raises(UserError, match="too dim"):
         read_tree(tmp_path / "labels")
     first, *others = map(Image.fromarray, masks("walk"))
+    write_frames(tmp_path / "pages/1", MASKS[:1], "{}.tif", first=0)
     first.save(write(tmp_path / "pages/1/1.tif", ""), save_all=True, append_images=others)
     with pytest.raises(UserError, match=r"1\.tif holds several pictures"):
         read_tree(tmp_path / "pages")

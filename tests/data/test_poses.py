@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gaitjax import UserError
-from gaitjax.data.files import pose_files
+from gaitjax.data.files import pose_files, pose_tables
 from gaitjax.data.files.pose_files import Person, person_on_silhouette
 from gaitjax.data.pose import as_poses, clip_frames, pose_clip
 from tests.trees import (
@@ -50,7 +50,7 @@ def test_text_and_tables(form, tmp_path):
     table = write(
         tmp_path / "pose.csv", TEXT_FORMS[form]("\n".join(["image_name,nose_x", *rows, rows[0][:60]]))
     )
-    ((name, span),) = pose_files.index_csv(str(table))
+    ((name, span),) = pose_tables.index_csv(str(table))
     notes = []
     values, numbers = pose_files.read_poses([span], None, notes)
     np.testing.assert_array_equal(values, POSES)

@@ -1,82 +1,96 @@
-"""A folder of frames, as aligned silhouettes."""
+"""Image files, as a walk's frames."""
 
+import contextlib
 import filecmp
-from collections.abc import Callable, Iterable, Sequence
+import functools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from PIL import Image
 
 from gaitjax.common.errors import UserError
 from gaitjax.data import masks
-from gaitjax.data.align import align
+from gaitjax.data.frame_arrays import as_picture
 from gaitjax.data.names import frame_numbers, has_number
-from gaitjax.data.walk import Note, Walk
+from gaitjax.data.silhouettes import Frame
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".pgm", ".pbm", ".ppm")
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF", "PPM")
 
 
+def is_energy_image(name: str) -> bool:
+    """A gait energy image is a walk's average, which datasets store beside its frames."""
+    return name.lower().endswith(IMAGE_SUFFIXES) and name.lower().rpartition(".")[0].endswith("gei")
+
+
 def is_frame(name: str) -> bool:
-    name = name.lower()
-    return name.endswith(IMAGE_SUFFIXES) and not name.rpartition(".")[0].endswith("gei") and has_number(name)
+    return name.lower().endswith(IMAGE_SUFFIXES) and not is_energy_image(name) and has_number(name)
 
 
-def by_frame_number(files: Sequence[str]) -> dict[int, str]:
-    """In order. Two files may share a number only if they are copies."""
+def numbered_frames(files: Sequence[str]) -> list[Frame]:
+    """In order, from a file for each. Two files may share a number only if they are copies."""
     numbered: dict[int, str] = {}
     for number, file in sorted(zip(frame_numbers(files), files, strict=True)):
         if numbered.setdefault(number, file) != file and not filecmp.cmp(
             numbered[number], file, shallow=False
         ):
             raise UserError(f"{numbered[number]} and {file} are both frame {number}, but differ. Remove one.")
-    return numbered
+    return [Frame(number, file, functools.partial(_decode, file)) for number, file in numbered.items()]
 
 
-def read_mask(file: str) -> np.ndarray:
-    """uint8 [H, W]. Raises OSError for a file that cannot be decoded."""
+def has_pages(file: str) -> bool:
+    with contextlib.suppress(OSError), _opened(file) as image:
+        return bool(getattr(image, "is_animated", False))
+    return False
+
+
+def pages(file: str) -> Iterator[Frame]:
+    """The frames of a GIF, a TIFF or another image of several pages."""
+    with _opened(file) as image:
+        count = getattr(image, "n_frames", 1)
+        if count == 1:
+            raise UserError(f"{file} is a single picture, not a walk. Name the folder of its frames.")
+        masks.require_length(count, file)
+        for index in range(count):
+            yield Frame(index, f"{file}[{index}]", functools.partial(_page, image, index, file))
+
+
+def _decode(file: str) -> tuple[np.ndarray, bool]:
+    if file.lower().endswith(".npy"):
+        with _damage_as_os_error(file):
+            return as_picture(np.load(file, mmap_mode="r", allow_pickle=False), file), False
+    with _opened(file) as image:
+        if getattr(image, "is_animated", False):
+            raise UserError(f"{file} holds several pictures, but lies among single frames. Move it away.")
+        return _pixels(image, file)
+
+
+def _page(image: Image.Image, index: int, file: str) -> tuple[np.ndarray, bool]:
+    with _damage_as_os_error(file):
+        image.seek(index)
+        return _pixels(image, file)
+
+
+def _pixels(image: Image.Image, file: str) -> tuple[np.ndarray, bool]:
+    masks.require_size(image.height, image.width, file)
+    plain = image.mode in ("1", "L", "I", "I;16", "I;16B", "F", "RGB", "RGBA")
+    pixels = np.asarray(image if plain else image.convert("RGBA"))
+    return pixels.astype(np.uint16) if pixels.dtype == np.int32 else pixels, image.format in ("JPEG", "WEBP")
+
+
+@contextlib.contextmanager
+def _opened(file: str) -> Iterator[Image.Image]:
+    with _damage_as_os_error(file), Image.open(file, formats=_FORMATS) as image:
+        yield image
+
+
+@contextlib.contextmanager
+def _damage_as_os_error(file: str) -> Iterator[None]:
     try:
-        with Image.open(file, formats=_FORMATS) as image:
-            masks.require_size(image.height, image.width, file)
-            if getattr(image, "is_animated", False):
-                raise UserError(f"{file} holds several pictures. Save each frame as a file of its own.")
-            plain = image.mode in ("1", "L", "I", "I;16", "I;16B", "F", "RGB", "RGBA")
-            pixels, lossy = (
-                np.asarray(image if plain else image.convert("RGBA")),
-                image.format in ("JPEG", "WEBP"),
-            )
+        yield
     except UserError:
         raise
     except Image.DecompressionBombError as error:
         raise UserError(f"{file} is far too large for a frame. Resize it.") from error
-    except (SyntaxError, ValueError) as error:  # Pillow's other words for a damaged file.
+    except (SyntaxError, ValueError, EOFError, IndexError, TypeError) as error:  # Pillow's words for damage.
         raise OSError(str(error)) from error
-    return masks.as_mask(pixels.astype(np.uint16) if pixels.dtype == np.int32 else pixels, lossy)
-
-
-def align_frames(
-    names: dict[int, str], read: Callable[[int], np.ndarray], alignment: str, notes: list[Note]
-) -> Walk:
-    """The usable frames of one sequence, whether they come from files or from an array."""
-    kept, refused = {}, []
-    for number, name in names.items():
-        try:
-            mask = read(number)
-            frame = masks.as_aligned(mask[None], name)[0] if alignment == "none" else align(mask, alignment)
-        except masks.NotAMask as problem:
-            refused.append(Note(f"frames dropped as {problem}", name))
-            # A few may be failures of the segmenter, but most are a mistake.
-            if 2 * len(refused) > len(names) or isinstance(problem, masks.BadValues):
-                raise UserError(f"{name} is {problem}.") from None
-        except OSError:
-            notes.append(Note("frames dropped as truncated or unreadable", name))
-        else:
-            if frame is None:
-                notes.append(Note("frames dropped as blank", name))
-            else:
-                kept[number] = frame
-    notes += refused
-    return Walk(stack(kept.values()), np.array(list(kept), np.int32))
-
-
-def stack(frames: Iterable[np.ndarray]) -> np.ndarray:
-    return np.array(list(frames), np.uint8).reshape(-1, 64, 64)

@@ -56,21 +56,25 @@ class _ArrayUnpickler(pickle.Unpickler):
         )
 
 
-def _build(value: Any, may_be_list: bool = True) -> np.ndarray:
+def _build(value: Any, may_be_list: bool = True) -> Any:
     if isinstance(value, _Array):
         shape, dtype, fortran, value = value.state
         if not isinstance(value, list):
             data = value.encode("latin1") if isinstance(value, str) else value
             return _from_buffer(data, dtype, shape, "F" if fortran else "C")
     if isinstance(value, list) and may_be_list:  # CCPG's script leaves None for an empty frame.
-        return np.stack([_build(frame, False) for frame in value if frame is not None])
+        frames = [_build(frame, False) for frame in value if frame is not None]
+        return frames if len({frame.shape for frame in frames}) > 1 else np.stack(frames)
     if isinstance(value, np.ndarray):
         return value
     raise pickle.UnpicklingError(f"a {type(value).__name__}, not an array")
 
 
-def load_array(path: str) -> np.ndarray:
-    """Raises UserError for a forbidden object, and UnpicklingError for a damaged file."""
+def load_array(path: str) -> np.ndarray | list[np.ndarray]:
+    """An array, or a list of frames that differ in size.
+
+    Raises UserError for a forbidden object, and UnpicklingError for a damaged file.
+    """
     with open(path, "rb") as file:
         unpickler = _ArrayUnpickler(file, encoding="latin1")
         unpickler.path = path

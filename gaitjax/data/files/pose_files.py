@@ -1,9 +1,8 @@
-"""Pose files: AlphaPose and OpenPose JSON, the benchmarks' text and CSV, and arrays."""
+"""Pose files: AlphaPose, OpenPose and MediaPipe JSON, the benchmarks' text, and arrays."""
 
 import collections
 import json
 import os
-import pickle
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -13,19 +12,14 @@ import numpy as np
 
 from gaitjax.common.errors import UserError
 from gaitjax.common.limits import MAX_POSE_FILE_BYTES
-from gaitjax.data.files import pickles
+from gaitjax.data.cleaning.shapes import Shape
+from gaitjax.data.files import array_files
+from gaitjax.data.files.pose_tables import Rows, read_rows
+from gaitjax.data.frame_arrays import as_array
 from gaitjax.data.masks import require_length
 from gaitjax.data.names import frame_numbers, has_number
-from gaitjax.data.pose import as_poses
+from gaitjax.data.pose import MEDIAPIPE, SKELETONS, as_poses, is_joints_shape, with_confidence
 from gaitjax.data.walk import Note
-
-
-class Rows(NamedTuple):
-    """The bytes of a CSV file that hold one sequence's frames."""
-
-    path: str
-    start: int
-    stop: int
 
 
 class Person(NamedTuple):
@@ -34,18 +28,24 @@ class Person(NamedTuple):
 
 
 Chooser = Callable[[int, list[Person]], Person]
-_DAMAGED = (ValueError, KeyError, TypeError, EOFError, RecursionError, pickle.UnpicklingError)
+_DAMAGED = (ValueError, KeyError, TypeError, EOFError, RecursionError)
+
+
+def path_of(place: str | Rows) -> str:
+    return place.path if isinstance(place, Rows) else place
 
 
 def read_poses(
     files: Sequence[str | Rows], choose: Chooser, notes: list[Note]
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Poses [T, V, 3] and their frame numbers, or None if the files hold nobody."""
-    name = files[0].path if isinstance(files[0], Rows) else files[0]
+    name = path_of(files[0])
     require_length(len(files), os.path.dirname(name))
-    if any(isinstance(file, str) and file.lower().endswith((".npy", ".pkl")) for file in files):
+    if any(isinstance(file, str) and file.lower().endswith(array_files.SUFFIXES) for file in files):
         if len(files) > 1:
-            raise UserError(f"{files[0]} and {files[1]} both hold the poses of one sequence. Remove one.")
+            raise UserError(
+                f"{name} and {path_of(files[1])} both hold the poses of one sequence. Remove one."
+            )
         poses, numbers = _read_array(name, notes), np.zeros(0, np.int32)
     else:
         people: dict[int, list[Person]] = collections.defaultdict(list)
@@ -74,28 +74,24 @@ def person_on_silhouette(people: list[Person], mask: np.ndarray, wholly_inside: 
     return max(people, key=covered)
 
 
-def index_csv(path: str) -> Iterator[tuple[str, Rows]]:
-    """Each run of rows in one of GaitGraph's files, with its sequence's name."""
-    name, start, position = "", 0, 0
-    with open(path, "rb") as file:
-        for line in file:
-            found = re.search(rb"([\w-]+)[/\\][^,/\\]*\d\.\w+", line)
-            if found and found[1].decode() != name:
-                if name:
-                    yield name, Rows(path, start, position)
-                name, start = found[1].decode(), position
-            position += len(line)
-    if name:
-        yield name, Rows(path, start, position)
+def person_in_box(people: list[Person], walker: Shape) -> Person:
+    """Whose joints best fill the walker's box; if nobody's are in it, the first."""
+
+    def overlap(person: Person) -> float:
+        points = person.joints[person.joints[:, 2] > 0, :2]
+        if not len(points):
+            return 0
+        (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0) + 1
+        box = Shape(left, top, right, bottom, 0)
+        return box.share_in(walker) * walker.share_in(box)
+
+    return max(people, key=overlap)
 
 
 def _read_array(file: str, notes: list[Note]) -> np.ndarray | None:
     try:
-        is_pickle = file.lower().endswith(".pkl")
-        values = pickles.load_array(file) if is_pickle else np.load(file, mmap_mode="r", allow_pickle=False)
-    except UserError:
-        raise
-    except _DAMAGED as error:
+        values = as_array(array_files.load_poses(file), file)
+    except OSError as error:
         notes.append(Note("pose files dropped as unreadable", f"{file} ({error})"))
         return None
     if values.ndim == 2 and values.shape[1] == 56:  # CCGR puts five other numbers first.
@@ -107,7 +103,7 @@ def _read_people(files: Sequence[str | Rows], notes: list[Note]) -> Iterator[tup
     paths = [file for file in files if isinstance(file, str)]
     for rows in files:
         if isinstance(rows, Rows):
-            yield from _csv_people(rows, notes)
+            yield from ((number, _person(joints)) for number, joints in read_rows(rows, notes))
     numbered = [path for path in paths if has_number(os.path.basename(path))]
     numbers = dict(zip(numbered, _pose_frame_numbers(numbered), strict=True))
     whole = ""
@@ -133,13 +129,17 @@ def _pose_frame_numbers(paths: Sequence[str]) -> list[int]:
 
 def _file_people(path: Path, number: int | None) -> list[tuple[int, Person]]:
     if path.suffix.lower() == ".json":
-        content = json.loads(path.read_bytes())
+        content = json.loads(path.read_bytes(), object_hook=_landmark)
         if isinstance(content, dict):  # OpenPose: one frame.
             people = [_person(person["pose_keypoints_2d"]) for person in content["people"]]
-        elif content and isinstance(content[0], dict):  # AlphaPose: a whole sequence.
+        elif content and isinstance(content[0], dict):  # AlphaPose: a sequence.
             numbers = frame_numbers([str(record["image_id"]) for record in content])
             people = [_person(record["keypoints"], record.get("score")) for record in content]
             return list(zip(numbers, people, strict=True))
+        elif any(isinstance(row, list) and row and isinstance(row[0], list) for row in content):
+            if len(content) > 1 or number is None:  # A list of frames.
+                return [(index, _person(frame)) for index, frame in enumerate(content) if frame]
+            people = [_person(content[0])]
         else:  # A bare array: one frame.
             people = [_person(content)] if content else []
     else:
@@ -150,20 +150,9 @@ def _file_people(path: Path, number: int | None) -> list[tuple[int, Person]]:
     return [(number or 0, person) for person in people]
 
 
-def _csv_people(rows: Rows, notes: list[Note]) -> Iterator[tuple[int, Person]]:
-    with open(rows.path, "rb") as file:
-        file.seek(rows.start)
-        lines = file.read(rows.stop - rows.start).decode("utf-8-sig", errors="replace").splitlines()
-    for line in lines:
-        fields = _fields(line)
-        try:
-            if fields:
-                yield (
-                    frame_numbers([fields[0].replace("\\", "/")])[0],
-                    _person(fields[1:], joint_counts=(17,)),
-                )
-        except (ValueError, IndexError):
-            notes.append(Note("pose rows dropped for not holding 51 numbers", f"{rows.path} ({fields[0]})"))
+def _landmark(record: dict[str, Any]) -> Any:
+    """MediaPipe names each joint's values."""
+    return [record["x"], record["y"], record.get("visibility", 1)] if {"x", "y"} <= record.keys() else record
 
 
 def _fields(text: str) -> list[str]:
@@ -178,9 +167,12 @@ def _numbers(text: str) -> np.ndarray:
     return np.array(_fields(text), np.float64)
 
 
-def _person(values: Any, score: Any = None, joint_counts: tuple[int, ...] = (17, 18, 25)) -> Person:
+def _person(values: Any, score: Any = None) -> Person:
     joints = np.array(values, np.float64)
-    if joints.size not in [3 * count for count in joint_counts]:
-        raise ValueError(f"{joints.size} numbers are not x, y and confidence of 17, 18 or 25 joints")
-    joints = joints.reshape(-1, 3)
+    if not is_joints_shape(joints.shape):
+        shape = (MEDIAPIPE, 4) if joints.size == 4 * MEDIAPIPE else (joints.size // 3, 3)
+        if joints.size % 3 or not is_joints_shape(shape):
+            raise ValueError(f"{joints.size} numbers are not x, y and confidence of {SKELETONS} joints")
+        joints = joints.reshape(shape)
+    joints = with_confidence(joints)
     return Person(joints, float(np.nan_to_num(joints[:, 2]).mean() if score is None else score))

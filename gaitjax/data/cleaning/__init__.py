@@ -1,0 +1,1 @@
+"""Leaving only the walker in a user's masks, since alignment crops to every pixel that is not black."""

@@ -1,0 +1,52 @@
+"""Making a mask's background black."""
+
+import cv2
+import numpy as np
+
+
+def without_borders(grey: np.ndarray) -> np.ndarray:
+    """uint8 [H, W] without white bars along its edges or across it, which may touch the walker."""
+    if max(grey[:, 0].max(), grey[:, -1].max()) < 128:
+        return grey
+    lit = grey > 127
+    rows, columns = lit.all(axis=1), lit.all(axis=0)
+    # A body can fill a row or a column of a tight crop, but never all four edges.
+    if grey.shape[1] < grey.shape[0] and not (rows[[0, -1]].all() and columns[[0, -1]].all()):
+        return grey
+    columns = _at_the_ends(columns)
+    inside = lit[~rows][:, ~columns]
+    # An inverted mask has white edges too, but its white goes on past them.
+    if inside.size in (0, lit.size) or max(inside.mean(), inside[:, [0, -1]].mean()) > 0.5:
+        return grey
+    return np.where(rows[:, None] | columns, grey.min(), grey)
+
+
+def on_black(grey: np.ndarray) -> np.ndarray:
+    """uint8 [H, W] without haze or ringing. A clean mask comes back itself, soft edges and all."""
+    if not cv2.countNonZero(cv2.inRange(grey, 1, 254)):  # type: ignore[call-overload]
+        return grey
+    ground, white = _levels(grey)
+    if white - ground < 32:
+        return grey
+    figure = cv2.threshold(grey, (ground + white) // 2, 255, cv2.THRESH_BINARY)[1]
+    few = np.sqrt(cv2.countNonZero(figure)) / 4  # In proportion to the length of the figure's outline.
+    if ground:
+        stretched = np.uint8(np.rint(np.clip((np.arange(256) - ground) * 255 / (white - ground), 0, 255)))
+        grey = cv2.LUT(grey, np.asarray(stretched))
+        stray = (grey > 0) & (cv2.dilate(figure, np.ones((3, 3), np.uint8)) == 0)
+    else:
+        # A soft edge rises steadily towards the figure, whereas noise has faint peaks of its own.
+        stray = (grey > 0) & (figure == 0) & (grey == cv2.dilate(grey, np.ones((7, 7), np.uint8)))
+    return figure if np.count_nonzero(stray) > few else grey
+
+
+def _levels(grey: np.ndarray) -> tuple[int, int]:
+    """The usual values of the background and of the figure."""
+    split = int(cv2.threshold(grey, 0, 255, cv2.THRESH_OTSU)[0])
+    below = np.cumsum(cv2.calcHist([grey], [0], None, [256], [0, 256]), dtype=np.float64)
+    ground, white = below.searchsorted([below[split] / 2, (below[split] + 3 * below[-1]) / 4])
+    return int(ground), int(white)
+
+
+def _at_the_ends(filled: np.ndarray) -> np.ndarray:
+    return np.logical_and.accumulate(filled) | np.logical_and.accumulate(filled[::-1])[::-1]

@@ -1,0 +1,118 @@
+"""One frame taken apart into figures, and put together again with only one of them."""
+
+import math
+
+import cv2
+import numpy as np
+
+from gaitjax.data.cleaning.shapes import Shape, figure_of
+
+MOST_PIECES, MOST_FIGURES = 96, 12  # Only the largest are looked at, so that a snowy frame stays quick.
+SPECK = 0.004  # A piece below this share of a figure's area is a speck.
+SMALL = 0.015  # A piece below this share is too small for a head or a foot.
+
+
+class Scene:
+    """Holds only the lit part of a frame, since a whole walk is seen before its walker is chosen."""
+
+    def __init__(self, mask: np.ndarray) -> None:
+        self.size: tuple[int, ...] = mask.shape
+        self.left, self.top, width, height = cv2.boundingRect(mask)
+        self.pixels = mask[self.top : self.top + height, self.left : self.left + width].copy()
+        self._packed = False
+        self.piece_count = cv2.connectedComponents(self.pixels)[0] - 1 if height else 0
+        self.letters: list[Shape] = []
+        self.figures: list[Shape] = []
+        if self.piece_count == 1:
+            box = (self.left, self.top, self.left + width, self.top + height, cv2.countNonZero(self.pixels))
+            self.figures = [Shape(*box, 0, (Shape(*box, 1),))]
+        elif self.piece_count:
+            pieces = self._pieces()
+            self.letters = _letters(pieces, self.size[0])
+            self.figures = _grouped([piece for piece in pieces if piece not in self.letters])
+
+    def pack(self) -> None:
+        """Trades time for memory: a mask compresses about a hundredfold."""
+        if self.piece_count:
+            self.pixels, self._packed = cv2.imencode(".png", self.pixels)[1], True
+
+    def only(self, figure: Shape) -> tuple[np.ndarray, int]:
+        """The frame, uint8 [H, W], with nothing but this figure, and how many pieces that removes."""
+        pixels = np.asarray(cv2.imdecode(self.pixels, cv2.IMREAD_GRAYSCALE)) if self._packed else self.pixels
+        removed = 0
+        if len(figure.pieces) < self.piece_count:
+            _, labels, stats, _ = cv2.connectedComponentsWithStats(pixels)
+            kept = np.zeros(len(stats), np.uint8)
+            kept[[piece.label for piece in figure.pieces]] = 1
+            # Specks that hug the body are its ragged edge, unless they are bright and would move the crop.
+            reach = 2 * max(2, round(0.025 * figure.height)) + 1
+            near = cv2.dilate(kept.take(labels), np.ones((reach, reach), np.uint8)) > 0
+            hugging = np.zeros(len(stats), bool)
+            hugging[labels[near]] = True
+            for rows in (slice(int(figure.top) - self.top), slice(int(figure.bottom) - self.top, None)):
+                hugging[labels[rows][pixels[rows] > 127]] = False
+            kept[hugging & (stats[:, cv2.CC_STAT_AREA] < SMALL * figure.area)] = 1
+            pixels, removed = pixels * kept.take(labels), int(np.sum(kept[1:] == 0))
+        mask = np.zeros(self.size, np.uint8)
+        mask[self.top : self.top + len(pixels), self.left : self.left + pixels.shape[1]] = pixels
+        return mask, removed
+
+    def _pieces(self) -> list[Shape]:
+        """The largest first, without drawn rectangles."""
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(self.pixels)
+        pieces = []
+        for label in (1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_PIECES]).tolist():
+            x, y, width, height, area = stats[label].tolist()
+            box = labels[y : y + height, x : x + width]
+            if pieces and area < 4:
+                break
+            if 2 * area > box.size or np.mean(np.r_[box[0], box[-1], box[:, 0], box[:, -1]] == label) < 0.8:
+                x, y = x + self.left, y + self.top
+                pieces.append(Shape(x, y, x + width, y + height, area, label))
+        return pieces
+
+
+def _letters(pieces: list[Shape], frame_height: int) -> list[Shape]:
+    """The pieces that stand in a line of text: four or more of one height, close together."""
+    small = [piece for piece in pieces if 5 <= piece.height < frame_height / 5]
+    if len(small) < 4:
+        return []
+    left, top, _, bottom = np.array([piece[:4] for piece in small]).T
+    slack = np.maximum(1, (bottom - top) / 10)
+    in_line = (abs(top - top[:, None]) <= slack) & (abs(bottom - bottom[:, None]) <= slack)
+    neighbours = np.sum(in_line & (abs(left - left[:, None]) < 6 * (bottom - top)), axis=0)
+    return [piece for piece, count in zip(small, neighbours, strict=True) if count >= 4]
+
+
+def _grouped(pieces: list[Shape]) -> list[Shape]:
+    """Each figure grows from the largest piece that is left."""
+    figures: list[Shape] = []
+    while pieces and len(figures) < MOST_FIGURES:
+        if figures and pieces[0].area < SPECK * figures[0].area:
+            break
+        figure = figure_of([pieces.pop(0)])
+        while part := next((piece for piece in pieces if _is_part(piece, figure)), None):
+            pieces.remove(part)
+            figure = figure_of([*figure.pieces, part])
+        figures.append(figure)
+    return figures
+
+
+def _is_part(piece: Shape, figure: Shape) -> bool:
+    """Whether a piece could be a head, a limb or a bag that the segmenter cut off the figure."""
+    if piece.area < SPECK * figure.area:
+        return False
+    across, down = piece.gaps(figure)
+    height = max(piece.bottom, figure.bottom) - min(piece.top, figure.top)
+    reach = math.sqrt(piece.area) * (2.5 if piece.area >= SMALL * figure.area else 0.75)
+    if across > min(reach, 0.15 * height) or down > min(reach, 0.2 * height):
+        return False
+    is_bar = piece.width > max(0.7 * height, 2 * piece.height)
+    stands_apart = piece.height > 0.3 * height and across > 0.03 * height
+    stands_beside = (
+        piece.height > 0.55 * figure.height
+        and -down > 0.4 * piece.height
+        and piece.area > 0.2 * figure.area
+        and abs(piece.middle - figure.middle) > 0.2 * height
+    )
+    return not (is_bar or stands_apart or stands_beside)
