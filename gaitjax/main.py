@@ -9,8 +9,13 @@ from collections.abc import Sequence
 from gaitjax import config as configs
 from gaitjax.common import storage
 from gaitjax.common.errors import STOPPED, USER_ERROR, UserError, exit_on_user_error
-from gaitjax.config.loading import departures, split_overrides
+from gaitjax.config.overrides import split_overrides
 from gaitjax.runtime.huge_pages import restart_with_huge_pages
+from gaitjax.runtime.quiet import quieten_orbax
+
+
+def step(text: str) -> int | str:
+    return text if text == "all" else int(text)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -19,6 +24,9 @@ def parser() -> argparse.ArgumentParser:
     flags.add_argument("--workdir", help="a local or gs:// folder (default: runs/CONFIG)")
     flags.add_argument("--mode", choices=("train", "eval"), default="train")
     flags.add_argument("--model", help="a model.npz to evaluate instead of the workdir's checkpoint")
+    flags.add_argument(
+        "--step", type=step, metavar="N|all", help="the checkpoint to evaluate (default: the newest)"
+    )
     flags.add_argument(
         "--distributed", action="store_true", help="join the cluster that JAX detects, as on a TPU VM slice"
     )
@@ -41,34 +49,34 @@ def run(arguments: Sequence[str]) -> int:
             "--coordinator, --processes and --process_id go together, "
             "with the id from 0 to one below the count."
         )
-    config = configs.load(flags.config, overrides)
-    workdir = storage.path(flags.workdir or f"runs/{config.name}")
-
-    # Imports wait until what could go wrong without them has been checked.
+    if flags.step is not None and flags.mode != "eval":
+        raise UserError("--step needs --mode=eval. Training always goes on from the newest checkpoint.")
     from gaitjax.runs import preflight
 
-    dataset = preflight.open_dataset(config.data.name, config.data.dir)
-    architecture = preflight.architecture_for(config, dataset) if flags.mode == "train" else None
+    # What can go wrong without JAX is checked before it is loaded.
+    gathered: list[preflight.Material] = []
+    first = (lambda config: gathered.append(preflight.gather(config))) if flags.mode == "train" else None
+    config = configs.load(flags.config, overrides, check_first=first)
+    workdir = storage.path(flags.workdir or f"runs/{config.name}")
 
     from gaitjax.runtime import cluster, devices
 
     devices.enable_compilation_cache()
     cluster.join(flags.distributed, *by_hand)
-    if architecture is None:
+    if flags.mode == "eval":
         from gaitjax.runs.evaluate_stored import evaluate_stored
 
-        evaluate_stored(config, dataset, workdir, flags.model)
+        evaluate_stored(config, overrides, workdir, flags.model, flags.step)
         return 0
 
     from gaitjax.runs.train import Run
 
-    for departure in departures(config):
-        cluster.say(f"Departs from the {config.recipe} recipe: {departure}")
-    return 0 if Run(config, dataset, architecture, workdir)() else STOPPED
+    return 0 if Run(config, gathered[0], workdir)() else STOPPED
 
 
 def main() -> None:
     restart_with_huge_pages()
+    quieten_orbax()
     try:
         with exit_on_user_error():
             status = run(sys.argv[1:])

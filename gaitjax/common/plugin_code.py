@@ -1,6 +1,7 @@
-"""The code that a plugin runs, so that weights are never used under other code than they were trained with."""
+"""The code that a plugin runs, so that weights are used only under the code that trained them."""
 
 import ast
+import copy
 import hashlib
 import sys
 import sysconfig
@@ -20,7 +21,7 @@ def digest(reference: str) -> str:
 
 
 def reached(reference: str) -> dict[Path, list[ast.stmt]]:
-    """The statements that the plugin depends on, in its own file and in the user's modules that it imports."""
+    """The statements that the plugin depends on, in its file and in the user's modules that it imports."""
     plugins.resolve(reference)  # Running the file shows where its imports lead.
     file, name = plugins.split(reference)
     found = {file: _statements_behind(name, ast.parse(file.read_bytes()).body)}
@@ -38,7 +39,7 @@ def _statements_behind(name: str, body: list[ast.stmt]) -> list[ast.stmt]:
     statements: list[ast.stmt] = []
     for statement in body:
         if isinstance(statement, ast.Import | ast.ImportFrom):  # One name each, so that unused ones drop out.
-            statements += [type(statement)(**vars(statement) | {"names": [one]}) for one in statement.names]
+            statements += [_importing(statement, alias) for alias in statement.names]
         elif not (isinstance(statement, ast.If) and "__main__" in ast.dump(statement.test)):
             statements.append(statement)
     needed: set[str] = set()
@@ -47,6 +48,12 @@ def _statements_behind(name: str, body: list[ast.stmt]) -> list[ast.stmt]:
         needed = used
         kept = [statement for statement in statements if _defined(statement) & (needed | {"*"})]
     return kept
+
+
+def _importing(statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> ast.stmt:
+    single = copy.copy(statement)
+    single.names = [alias]
+    return single
 
 
 def _defined(statement: ast.stmt) -> set[str]:

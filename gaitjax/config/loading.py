@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ml_collections import ConfigDict
+
 from gaitjax.common import plugins, storage
 from gaitjax.common.errors import UserError
 from gaitjax.common.package import CONFIG_DIR
@@ -37,7 +39,7 @@ def load(
     name: str | os.PathLike[str] | Config,
     overrides: Overrides | None = None,
     *,
-    check_first: Callable[[Config], object] = lambda config: None,
+    check_first: Callable[[Config], object] | None = None,
 ) -> Config:
     """The checked config of a built-in name, a Python file, a run's `config.json` or a config in hand.
 
@@ -46,7 +48,8 @@ def load(
     """
     written, by_user = as_written(name)
     config = overridden(written, overrides or {})
-    check_first(config)
+    if check_first:
+        check_first(config)
 
     from gaitjax.config.effects import require_effect
 
@@ -58,7 +61,7 @@ def load(
 
 def as_written(name: str | os.PathLike[str] | Config) -> tuple[Config, bool]:
     """The config before any overrides, and whether its values are the user's own writing."""
-    if isinstance(name, Config):
+    if isinstance(name, ConfigDict):
         config, by_user = copy.deepcopy(name), True
     elif (path := find(os.fspath(name))).suffix == ".json":
         stored = storage.read_json(path)
@@ -117,7 +120,7 @@ def _run_file(path: Path) -> Config:
         config = plugins.resolve(f"{path}:get_config")()
     except (AttributeError, KeyError, NameError, TypeError) as error:
         raise UserError(f"{path}: {error}") from error
-    if not isinstance(config, Config):
+    if not isinstance(config, ConfigDict):
         raise UserError(f"{path}: get_config() must return a config, such as gaitjax.config.defaults().")
     config.name = path.stem
     if path.is_relative_to(CONFIG_DIR):

@@ -5,6 +5,8 @@ import difflib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ml_collections import ConfigDict
+
 from gaitjax.common.errors import UserError
 from gaitjax.common.trees import flatten
 from gaitjax.config.defaults import OPEN_SECTIONS, Config
@@ -53,7 +55,7 @@ def override(config: Config, key: str, value: Any) -> None:
     section = config
     with config.unlocked():
         for parent in parents:
-            if not isinstance(section.get(parent), Config):
+            if not isinstance(section.get(parent), ConfigDict):
                 section[parent] = {}
             section = section[parent]
         with section.ignore_type():

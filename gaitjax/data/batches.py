@@ -62,7 +62,7 @@ class Batches:
         chosen = self.choose(step)
         rows = np.split(np.arange(len(chosen)), self.share[1])[self.share[0]]
         walks = [self.read(int(index)) for index in chosen[rows]]
-        batch: dict[str, np.ndarray] = {"labels": np.int32([self.labels[index] for index in chosen[rows]])}
+        batch: dict[str, np.ndarray] = {"labels": np.array([self.labels[i] for i in chosen[rows]], np.int32)}
         if silhouettes := [whole for whole, _ in walks if whole is not None]:
             batch["silhouettes"] = np.empty((len(rows), self.frames, *silhouettes[0].shape[1:]), np.uint8)
             for clip, whole, row in zip(batch["silhouettes"], silhouettes, rows, strict=True):

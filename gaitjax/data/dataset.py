@@ -3,9 +3,6 @@
 import concurrent.futures
 import contextlib
 import dataclasses
-from gaitjax.data import sketches
-from gaitjax.data.inputs import Inputs
-from gaitjax.common.parallel import map_ahead
 import functools
 import os
 import re
@@ -18,6 +15,9 @@ from etils import epath
 
 from gaitjax.common import storage
 from gaitjax.common.errors import UserError
+from gaitjax.common.parallel import map_ahead
+from gaitjax.data import sketches
+from gaitjax.data.inputs import Inputs
 from gaitjax.data.walk import Labels, Walk
 
 FORMAT_VERSION = 1
@@ -81,7 +81,9 @@ class Dataset:
         self.synthetic: bool = index["synthetic"]
         self.inputs = Inputs.described(index)
         self.joints = self.inputs.joints
-        self.validation: list[str] = index.get("validation", [])  # Training subjects that the partition holds out.
+        self.validation: list[str] = index.get(
+            "validation", []
+        )  # Training subjects that the partition holds out.
         self._readers: dict[str, Callable[[int], Walk]] = {}
         self._sketches: dict[str, np.ndarray] = {}
         self.splits = {

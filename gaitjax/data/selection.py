@@ -51,4 +51,6 @@ def joint_labels(parts: Sequence[Selection]) -> list[Labels]:
     """With several datasets, a subject is named `DATASET/SUBJECT`, so that equal names stay apart."""
     if len(parts) == 1:
         return parts[0].labels
-    return [item._replace(subject=f"{part.dataset.name}/{item.subject}") for part in parts for item in part.labels]
+    return [
+        item._replace(subject=f"{part.dataset.name}/{item.subject}") for part in parts for item in part.labels
+    ]

@@ -18,6 +18,8 @@ MOST_OWNERS = 8  # Of one entry that are followed, so that a common frame cannot
 
 def sketch(silhouettes: np.ndarray) -> np.ndarray:
     """Aligned uint8 [S, size, size] -> uint32 [SIZE], filled up with zeros."""
+    if not len(silhouettes):
+        return np.zeros(SIZE, np.uint32)
     bits = np.packbits(side_cut(silhouettes) > 127).reshape(len(silhouettes), -1).view("<u8")
     mixed = bits[bits.any(axis=1)] + _salts(bits.shape[1])
     for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's multipliers.
@@ -39,7 +41,9 @@ def same_walks(these: np.ndarray, those: np.ndarray) -> np.ndarray:
     ]
     codes, shared = np.unique(np.concatenate(hits), return_counts=True)
     pairs = np.stack(np.divmod(codes, max(len(those), 1)), axis=1)
-    longer = np.maximum(np.count_nonzero(these[pairs[:, 0]], axis=1), np.count_nonzero(those[pairs[:, 1]], axis=1))
+    longer = np.maximum(
+        np.count_nonzero(these[pairs[:, 0]], axis=1), np.count_nonzero(those[pairs[:, 1]], axis=1)
+    )
     return pairs[shared >= np.minimum(EVIDENCE, longer)]
 
 

@@ -33,7 +33,10 @@ TELLING_VALUES = 16  # An embedding with this many distinct values equals anothe
 
 def write(location: storage.PathLike, embeddings: np.ndarray, labels: Sequence[Labels], **more: Any) -> None:
     columns = dict(zip(LABEL_KEYS, np.array(labels).T, strict=True))
-    storage.write_arrays(location, {"embeddings": embeddings, **columns, **more})
+    storage.write_arrays(
+        location,
+        {"embeddings": embeddings, **columns, **{key: np.asarray(value) for key, value in more.items()}},
+    )
 
 
 @dataclasses.dataclass
@@ -95,7 +98,9 @@ def _labels(arrays: dict[str, np.ndarray], protocol: str, subjects: Collection[s
         values = arrays[key]
         if values.dtype.kind == "f" and (values == np.rint(values)).all():
             values = values.astype(np.int64)
-        texts = (np.strings.decode(values, errors="replace") if values.dtype.kind == "S" else values).astype(str)
+        texts = (np.strings.decode(values, errors="replace") if values.dtype.kind == "S" else values).astype(
+            str
+        )
         spelt = {text: text.zfill(digits) if text.isdecimal() else text for text in set(texts.tolist())}
         if key == "subjects" or protocol != "folder":
             names.require_distinct(spelt, key)

@@ -28,7 +28,7 @@ class Exam:
         self.description, self.labels, self.notes = description, labels, []
         self.protocol = protocols.build(description, labels)
         # A model that was trained on one walk of a person knows that person.
-        known = {labels[row].subject for row in np.flatnonzero(trained)}
+        known = {labels[row].subject for row in np.flatnonzero(trained).tolist()}
         self.left_out = np.array([item.subject in known for item in labels], bool)
         self.copies = copies[copies[:, 0] != copies[:, 1]]
         if known:

@@ -25,7 +25,14 @@ class Ranks(NamedTuple):
     inverse_negative_penalty: np.ndarray
 
 
-def rank_matches(probes: Items, gallery: Items, precision: bool, exclude_own_view: bool = False, pairs: Pairs | None = None, paired: np.ndarray | None = None) -> Ranks:
+def rank_matches(
+    probes: Items,
+    gallery: Items,
+    precision: bool,
+    exclude_own_view: bool = False,
+    pairs: Pairs | None = None,
+    paired: np.ndarray | None = None,
+) -> Ranks:
     """A tie ranks the impostor first, so that collapsed embeddings score nothing.
 
     `precision` also asks for AP and INP. `exclude_own_view` ignores matches from the probe's own view.

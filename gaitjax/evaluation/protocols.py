@@ -106,7 +106,10 @@ FIXED = {
         Protocol("synthetic", _CASIA_B),
         Protocol(
             "ou_mvlp",
-            (_views("nm", "00", "01", least_views=14), _views("nm_matched", "00", "01", skip_unmatched=True, headline=False)),
+            (
+                _views("nm", "00", "01", least_views=14),
+                _views("nm_matched", "00", "01", skip_unmatched=True, headline=False),
+            ),
         ),
         Protocol(
             "ccpg",
@@ -136,7 +139,10 @@ FIXED = {
         Protocol(
             "psymo",
             (
-                *(_views(kind, f"(?!nm_0){kind}_.*", "nm_0", headline=False, optional=True) for kind in _PSYMO),
+                *(
+                    _views(kind, f"(?!nm_0){kind}_.*", "nm_0", headline=False, optional=True)
+                    for kind in _PSYMO
+                ),
                 _views("overall", "(?!nm_0).*", "nm_0"),
             ),
             caveat="This is gaitjax's protocol for PsyMo, not its owner's.",
@@ -224,7 +230,9 @@ def _folder(labels: Sequence[Labels], gallery_types: Sequence[str], scoring: str
 def _listed(name: str, key: str, description: dict[str, Any]) -> Protocol:
     listed = frozenset(description[key])
     inside, outside = Select(names=listed), Select(names=listed, outside=True)
-    return Protocol(name, (_retrieval("", *((inside, outside) if key == "probe_set" else (outside, inside))),))
+    return Protocol(
+        name, (_retrieval("", *((inside, outside) if key == "probe_set" else (outside, inside))),)
+    )
 
 
 def _shares_cameras(labels: Sequence[Labels]) -> bool:
@@ -235,8 +243,9 @@ def _shares_cameras(labels: Sequence[Labels]) -> bool:
     common = sorted(counts.keys() - set(rare))
     if len(common) > 1 and rare:
         raise UserError(
-            f"Most subjects have the views {some(common)}, but at most half have {some(list(map(repr, rare)))}, "
-            "which would distort a view matrix. If those are misspelt, rename them. Otherwise choose `retrieval`, "
-            "which ignores views, or `matrix`, with --config.eval.scoring or the --scoring of `gaitjax score`."
+            f"Most subjects have the views {some(common)}, but at most half have "
+            f"{some(list(map(repr, rare)))}, which would distort a view matrix. If those are misspelt, "
+            "rename them. Otherwise choose `retrieval`, which ignores views, or `matrix`, with "
+            "--config.eval.scoring or the --scoring of `gaitjax score`."
         )
     return len(common) > 1

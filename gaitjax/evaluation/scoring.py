@@ -54,7 +54,8 @@ def require_scorable(
         raise UserError(f"{len(copied):,} probes are copies of gallery walks, and no others can be scored.")
     kept = [item for row, item in enumerate(labels) if left_out is None or not left_out[row]]
     raise UserError(
-        f"The {protocol.name} protocol needs at least two subjects in the gallery, and a probe of one of them. "
+        f"The {protocol.name} protocol needs at least two subjects in the gallery, "
+        "and a probe of one of them. "
         f"There are {len({item.subject for item in kept}):,} subjects and {len(kept):,} sequences, of types: "
         f"{some(sorted({item.type for item in kept}), 8) or 'none'}. Check the split and the gallery."
     )
@@ -83,7 +84,9 @@ def score(
         headline += [found] * condition.headline
         if found is None:
             scores.whole = False
-            scores.notes.append(f"{condition.name} has no score: it lacks probes, or a gallery to compare with.")
+            scores.notes.append(
+                f"{condition.name} has no score: it lacks probes, or a gallery to compare with."
+            )
             continue
         scores.rows.update(probes.tolist(), gallery.tolist())
         figures = {f"rank{rank}": found["cmc"][rank - 1] for rank in RANKS} | found.pop("figures")
@@ -160,7 +163,11 @@ def _retrieval(
         "minp": 100 * float(ranks.inverse_negative_penalty[counted].mean()),
     }
     curve = 100 * np.mean(ranks.first[counted, None] <= CURVE, axis=0)
-    return {"probes": int(counted.sum()), "cmc": curve.tolist(), "figures": figures if condition.precision else {}}
+    return {
+        "probes": int(counted.sum()),
+        "cmc": curve.tolist(),
+        "figures": figures if condition.precision else {},
+    }
 
 
 def _across_views(

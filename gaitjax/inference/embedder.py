@@ -5,19 +5,18 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import jax
-from gaitjax.common.errors import UserError, some
-from gaitjax.models.build import plots
 import numpy as np
 from jax import Array
 from jax.typing import DTypeLike
 
+from gaitjax.common.errors import UserError, some
 from gaitjax.common.trees import Variables, flatten
 from gaitjax.data.inputs import side_cut
 from gaitjax.data.pose import pose_clip
 from gaitjax.layers.heads import free_lunch_basis
 from gaitjax.models import Batch
 from gaitjax.models.architecture import Architecture
-from gaitjax.models.build import build
+from gaitjax.models.build import build, plots
 from gaitjax.runtime import devices
 
 FRAMES_PER_ACCELERATOR = 2048  # In one batch. One sequence already fills a CPU, so a CPU does not batch.
@@ -46,7 +45,9 @@ def inference_variables(architecture: Architecture, variables: Variables) -> Var
 
 def require_finite(variables: Variables) -> None:
     if broken := [name for name, value in flatten(variables).items() if not np.isfinite(value).all()]:
-        raise UserError(f"The model has weights that are not finite, in {some(broken, 3)}. Use another checkpoint.")
+        raise UserError(
+            f"The model has weights that are not finite, in {some(broken, 3)}. Use another checkpoint."
+        )
 
 
 def scaled(batch: Batch, dtype: DTypeLike) -> Batch:
@@ -57,7 +58,9 @@ def scaled(batch: Batch, dtype: DTypeLike) -> Batch:
 class Embedder:
     """Pads sequences to a few lengths, so that few programs are compiled, and masks the padding."""
 
-    def __init__(self, architecture: Architecture, variables: Variables | None, precision: str = "auto") -> None:
+    def __init__(
+        self, architecture: Architecture, variables: Variables | None, precision: str = "auto"
+    ) -> None:
         self._architecture = architecture
         self._model = build(architecture)
         self._mesh = devices.data_mesh(jax.local_devices())
@@ -109,7 +112,10 @@ class Embedder:
         values = {name.rpartition("/")[2]: np.asarray(value[0]) for name, value in flatten(recorded).items()}
         values = {name: value[0] if value.ndim else value for name, value in values.items()}
         by_frame = [name for name, plot in plots(self._architecture).items() if plot.kind != "skeleton"]
-        return {name: value[: len(clip.silhouettes)] if name in by_frame else value for name, value in values.items()}
+        return {
+            name: value[: len(clip.silhouettes)] if name in by_frame else value
+            for name, value in values.items()
+        }
 
     def joints(self, clip: Clip) -> np.ndarray:
         """The skeleton clip [T, V, 2] that the model sees."""
@@ -124,7 +130,9 @@ class Embedder:
         return dict(self._model.apply(variables, scaled(batch, self._dtype), mutable="intermediates")[1])
 
     def _length(self, clip: Clip) -> int:
-        return padded_length(len(clip.silhouettes) if self._architecture.reads_silhouettes else 1, self._platform)
+        return padded_length(
+            len(clip.silhouettes) if self._architecture.reads_silhouettes else 1, self._platform
+        )
 
     def _rows(self, length: int, alone: bool) -> int:
         per_device = 1 if alone or self._platform == "cpu" else max(1, FRAMES_PER_ACCELERATOR // length)
@@ -134,7 +142,10 @@ class Embedder:
         rows, inputs = self._rows(length, alone), self._architecture.inputs
         silhouettes = lengths = joints = None
         if self._architecture.reads_silhouettes:
-            silhouettes, lengths = np.zeros((rows, length, inputs.size, inputs.width), np.uint8), np.ones(rows, np.int32)
+            silhouettes, lengths = (
+                np.zeros((rows, length, inputs.size, inputs.width), np.uint8),
+                np.ones(rows, np.int32),
+            )
             for row, clip in enumerate(clips):
                 lengths[row] = len(clip.silhouettes)
                 silhouettes[row, : lengths[row]] = side_cut(clip.silhouettes)

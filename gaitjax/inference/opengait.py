@@ -1,10 +1,11 @@
-"""Checkpoints of OpenGait, GaitRef and GaitSTR in, gaitjax's variables out."""
+"""Checkpoints of OpenGait, GaitRef and GaitSTR in, gaitjax's variables out, by each model's key rules."""
 
+import dataclasses
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,10 +13,13 @@ from gaitjax.common.errors import UserError, some
 from gaitjax.common.trees import flatten, nest
 from gaitjax.config import Config
 from gaitjax.data import skeletons
+from gaitjax.data.inputs import MODALITIES, Inputs
 from gaitjax.inference.torch_file import Entries, other_architecture, read_checkpoint
 from gaitjax.models.architecture import Architecture
-from gaitjax.models.build import variable_shapes
-from gaitjax.workdir.model_file import StoredModel, silhouette_model
+from gaitjax.models.build import build, variable_shapes
+from gaitjax.models.heads import HEADS
+from gaitjax.models.interface import TorchForm
+from gaitjax.workdir.model_file import StoredModel
 
 LEAVES = {
     "kernel": "weight",
@@ -24,54 +28,99 @@ LEAVES = {
     "mean": "running_mean",
     "variance": "running_var",
 }
-NETWORKS = {
-    "joint_encoder": "network",
-    "bone_encoder": "bone_network",
-    "joint_decoder": "denetwork",
-    "bone_decoder": "bone_denetwork",
-}
-ALIASES = {"combine_denetwork.rev_model1.": "denetwork.", "combine_denetwork.rev_model2.": "bone_denetwork."}
-CLASSIFIERS = {"cosine": "BNNecks.fc_bin", "linear": "Head1.fc_bin"}
+MOMENTS = {"momentum_buffer": "trace", "exp_avg": "mu", "exp_avg_sq": "nu"}  # PyTorch's names, and optax's.
+
+
+class _Fit(NamedTuple):
+    architecture: Architecture
+    arrays: dict[str, np.ndarray]
+    problems: dict[str, list[str]]
 
 
 def import_checkpoint(path: Path, config: Config) -> StoredModel:
-    entries, iteration = read_checkpoint(path)
+    entries, iteration, moments = read_checkpoint(path)
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
-    return convert(
-        entries, config, {"config": config.name, "step": iteration, "imported": path.name, "sha256": digest}
-    )
+    provenance = {"config": config.name, "step": iteration, "imported": path.name, "sha256": digest}
+    model = convert(entries, config, provenance | {"dataset": config.data.name})
+    return dataclasses.replace(model, optimizer=_optimizer(model, entries, moments))
 
 
 def convert(entries: Entries, config: Config, provenance: dict[str, Any]) -> StoredModel:
     """Every entry must find its place in the config's model, and every place its entry."""
-    entries = _without_aliases({key: value for key, value in entries.items() if "num_batches" not in key})
-    if other := other_architecture(entries):
+    entries = {key: value for key, value in entries.items() if "num_batches" not in key}
+    model = config.model.to_dict()
+    classifier = entries.get(
+        _renamed("params/head/classifier", HEADS[model["head"]["name"]].torch_form), np.zeros(1)
+    )
+    candidates = {
+        architecture.joints: architecture
+        for joints in skeletons.BY_JOINT_COUNT
+        for architecture in [
+            Architecture.on(Inputs(modalities=MODALITIES, joints=joints), model, classifier.shape[-1])
+        ]
+    }
+    other = other_architecture(entries)
+    fits = [_fit(entries, each) for each in candidates.values() if torch_form(each, entries)]
+    best = min(fits, key=lambda fit: sum(map(len, fit.problems.values())), default=None)
+    if other and (best is None or any(best.problems.values())):
         raise UserError(
             f"The checkpoint holds {other}, which gaitjax does not have, so no --config fits it. "
             "Import reads DeepGaitV2, GaitBase, the three-stage GaitGL, GaitMix, GaitRef and GaitSTR."
         )
-    model = config.model.to_dict()
-    if silhouette_model(model) not in ("baseline", "gaitgl"):
+    if best is None:
         raise UserError(
             f"{config.name} has no PyTorch form. Import reads DeepGaitV2, GaitBase and the GaitGL family."
         )
-    classifier = entries.get(CLASSIFIERS[model["head"]["name"]], np.zeros(1))
-    joints = entries.get("network.A", np.zeros(17)).shape[-1] if model["name"] == "gaitstr" else 0
-    architecture = Architecture(model, classifier.shape[-1], joints if joints in (0, 18) else 17)
+    if any(best.problems.values()):
+        found = "; ".join(f"{problem}: {some(names, 8)}" for problem, names in best.problems.items() if names)
+        raise UserError(
+            f"The checkpoint does not fit {config.name} ({found}). "
+            "Name the --config that it was trained with, "
+            "with --config.model.* overrides if its sizes differ."
+        )
+    alignment = "area" if config.data.name == "ccpg" else "bicubic"
+    return StoredModel(best.architecture, nest(best.arrays), alignment, provenance)
 
+
+def torch_form(architecture: Architecture, keys: Collection[str]) -> TorchForm | None:
+    network: Any = build(architecture)
+    form = network.backbone.torch_form(keys) if hasattr(network.backbone, "torch_form") else None
+    return form and form._replace(rules=[*network.head.torch_form.rules, *form.rules])
+
+
+def torch_keys(
+    architecture: Architecture, names: Iterable[str], keys: Collection[str] = ()
+) -> dict[str, str]:
+    """The checkpoint key of each flat variable name. `keys` tells apart the forms that a model may have."""
+    form = torch_form(architecture, keys)
+    assert form
+    return {name: _renamed(name, form) for name in names}
+
+
+def _renamed(name: str, form: TorchForm) -> str:
+    key = re.sub(r"^\w+/(backbone/)?", "", name)
+    key = re.sub(r"(kernel|scale|bias|mean|variance)$", lambda leaf: LEAVES[leaf[1]], key)
+    for pattern, replacement in form.rules:
+        key = re.sub(pattern, replacement, key)
+    return key.replace("/", ".")
+
+
+def _fit(entries: Entries, architecture: Architecture) -> _Fit:
+    form = torch_form(architecture, entries)
+    assert form
+    for key, value in entries.items():
+        twin = _original(key, form)
+        if twin != key and twin in entries and not np.array_equal(value, entries[twin], equal_nan=True):
+            raise UserError(f"The checkpoint's {key} should be a second name of {twin}, but they differ.")
+    entries = {key: value for key, value in entries.items() if _original(key, form) == key}
     shapes = flatten(variable_shapes(architecture))
-    keys = torch_keys(architecture, shapes, gaitbase=any(key.startswith("Backbone.") for key in entries))
-    graphs = {
-        key: graph
-        for key, graph in _graphs(architecture).items()
-        if any(k.startswith(key[:-1]) for k in keys.values())
-    }
+    keys = {name: _renamed(name, form) for name in shapes}
     arrays = {
-        name: _rearrange(entries[key], key, shapes[name].shape)
+        name: _rearrange(entries[key], name, shapes[name].shape)
         for name, key in keys.items()
         if key in entries
     }
-    expected = {*keys.values(), *graphs}
+    expected = {*keys.values(), *form.constants}
     problems = {
         "missing": sorted(expected - entries.keys()),
         "not in the model": sorted(entries.keys() - expected),
@@ -82,117 +131,50 @@ def convert(entries: Entries, config: Config, provenance: dict[str, Any]) -> Sto
         ],
         "another graph": [
             key
-            for key, graph in graphs.items()
+            for key, graph in form.constants.items()
             if key in entries and (entries[key].shape != graph.shape or not np.allclose(entries[key], graph))
         ],
         "not finite": [key for key, value in entries.items() if not np.isfinite(value).all()],
     }
-    if any(problems.values()):
-        found = "; ".join(f"{problem}: {some(names, 8)}" for problem, names in problems.items() if names)
-        raise UserError(
-            f"The checkpoint does not fit {config.name} ({found}). "
-            "Name the --config that it was trained with, "
-            "with --config.model.* overrides if its sizes differ."
-        )
-    alignment = "area" if config.data.name == "ccpg" else "bicubic"
-    return StoredModel(architecture, nest(arrays), alignment, provenance)
+    return _Fit(architecture, arrays, problems)
 
 
-def torch_keys(architecture: Architecture, names: Mapping[str, Any], gaitbase: bool) -> dict[str, str]:
-    """The checkpoint key of each flat variable name."""
-    rules = _rules(architecture.model, gaitbase)
-    keys = {}
-    for name in names:
-        key = re.sub(r"^\w+/(backbone/(silhouette/)?)?", "", name)
-        key = re.sub(r"(kernel|scale|bias|mean|variance)$", lambda leaf: LEAVES[leaf[1]], key)
-        for pattern, replacement in rules:
-            key = re.sub(pattern, replacement, key)
-        keys[name] = key.replace("/", ".")
-    return keys
+def _optimizer(model: StoredModel, entries: Entries, moments: list[Entries]) -> dict[str, Any]:
+    """PyTorch numbers the parameters in the order of the checkpoint's keys. If they do not fit, nothing."""
+    form, params = torch_form(model.architecture, entries), flatten(model.variables["params"])
+    assert form
+    names = {_renamed(f"params/{name}", form): name for name in params}
+    order = [key for key in dict.fromkeys(_original(key, form) for key in entries) if key in names]
+    stored = {}
+    for theirs, ours in MOMENTS.items():
+        if len(order) == len(moments) and any(theirs in found for found in moments):
+            for key, found in zip(order, moments, strict=True):
+                value, name = found.get(theirs, np.zeros_like(entries[key])), names[key]
+                if value.shape != entries[key].shape:
+                    return {}
+                stored[f"{ours}/{name}"] = _rearrange(value, f"params/{name}", params[name].shape)
+    if counts := [int(found["step"]) for found in moments if "step" in found and stored]:
+        stored["count"] = np.array(max(counts), np.int32)
+    return nest(stored)
 
 
-def _rules(model: dict[str, Any], gaitbase: bool) -> list[tuple[str, str]]:
-    """Substitutions that, applied in order, turn our names into theirs."""
-    cosine = model["head"]["name"] == "cosine"
-    rules = [
-        ("head/embed/weight", "FCs.fc_bin" if cosine else "Head0.fc_bin"),
-        ("head/classifier", CLASSIFIERS[model["head"]["name"]]),
-        ("head/norm", "BNNecks.bn1d" if cosine else "Bn"),
-        # GaitGL
-        ("encoder/stem/spatial", "conv3d.0.conv3d"),
-        ("encoder/stem/temporal", "LTA.0.conv3d"),
-        (r"encoder/([AB]\d)/(global|local)", r"GLConv\1.\2_conv3d.conv3d"),
-        ("gem_power", "HPP.p"),
-        # Skeleton networks
-        *((f"^{ours}/", f"{theirs}/") for ours, theirs in NETWORKS.items()),
-        ("input_norm", "data_bn"),
-        (r"block(\d+)/edge_importance", r"edge_importance.\1"),
-        *(
-            (rf"block(\d+)/{ours}", rf"st_gcn_networks.\1.{theirs}")
-            for ours, theirs in {
-                "linear": "gcn.conv",
-                "norm": "tcn.0",
-                "temporal/conv": "tcn.2",
-                "temporal/norm": "tcn.3",
-                "shortcut/linear": "residual.0",
-                "shortcut/norm": "residual.1",
-            }.items()
-        ),
-    ]
-    for index, layer in enumerate(["first/linear", "first/norm", "last/linear", "last/norm"]):
-        adapter = r"st_gcn_networks.\1.extra_info_residual"
-        rules.append((rf"joint_to_bone(\d+)/{layer}", f"denetwork.{adapter}.{index + 1}"))
-        rules.append((rf"bone_to_joint(\d+)/{layer}", f"bone_denetwork.{adapter}.{index}"))
-    return rules + _resnet_rules(model["encoder"], gaitbase)
+def _original(key: str, form: TorchForm) -> str:
+    for alias, original in form.aliases.items():
+        if key.startswith(alias):
+            return original + key.removeprefix(alias)
+    return key
 
 
-def _resnet_rules(encoder: dict[str, Any], gaitbase: bool) -> list[tuple[str, str]]:
-    root = "Backbone.forward_block." if gaitbase else ""
-    stem = ("conv1.conv", "bn1") if gaitbase else ("layer0.forward_block.0", "layer0.forward_block.1")
-    rules = [("encoder/stem/conv", root + stem[0]), ("encoder/stem/norm", root + stem[1])]
-    for stage in range(1, len(encoder["depths"]) + 1):
-        kind = encoder["first_block"] if stage == 1 else encoder["block"]
-        block = rf"{root}layer{stage}{'.forward_block' if kind == '2d' and not gaitbase else ''}.\1"
-        layers = {"temporal": ("shortcut3d", "sbn"), "shortcut": ("downsample.0", "downsample.1")}
-        for layer, number in (("first", 1), ("last", 2)):
-            wrapped = (f"conv{number}.forward_block.0", f"conv{number}.forward_block.1")
-            layers[layer] = wrapped if kind == "p3d" else (f"conv{number}", f"bn{number}")
-        for layer, (conv, norm) in layers.items():
-            rules.append((rf"encoder/stage{stage}_(\d+)/{layer}/conv", f"{block}.{conv}"))
-            rules.append((rf"encoder/stage{stage}_(\d+)/{layer}/norm", f"{block}.{norm}"))
-    return rules
-
-
-def _rearrange(value: np.ndarray, key: str, shape: tuple[int, ...]) -> np.ndarray:
+def _rearrange(value: np.ndarray, name: str, shape: tuple[int, ...]) -> np.ndarray:
     """PyTorch's layout to ours. An array that does not fit comes back in a shape that shows it."""
     if value.ndim == 1 and len(shape) == 2 and value.size == np.prod(shape):
-        return value.reshape(shape[::-1]).T if key.startswith("BNNecks") else value.reshape(shape)
+        # A head's norm lists the parts within each channel, and other norms the channels within each node.
+        return value.reshape(shape[::-1]).T if name.split("/")[1] == "head" else value.reshape(shape)
     if value.ndim < 4:
         return value
     kernel = np.moveaxis(value, (0, 1), (-1, -2))  # [*window, in, out]
     if len(shape) == 2:
         return kernel.reshape(-1, kernel.shape[-1])
-    if kernel.ndim == 4:
-        return kernel[:, :, None] if "tcn" in key else kernel[None]
+    if kernel.ndim == 4:  # A window over either time or the image.
+        return kernel[:, :, None] if shape[0] > 1 and shape[1:3] == (1, 1) else kernel[None]
     return kernel
-
-
-def _graphs(architecture: Architecture) -> Entries:
-    if not architecture.joints:
-        return {}
-    skeleton = skeletons.BY_JOINT_COUNT[architecture.joints]
-    return {
-        f"{network}.A": skeleton.bone_adjacency() if "bone" in network else skeleton.joint_adjacency()
-        for network in NETWORKS.values()
-    }
-
-
-def _without_aliases(entries: Entries) -> Entries:
-    kept = dict(entries)
-    for alias, original in ALIASES.items():
-        for key in [key for key in entries if key.startswith(alias)]:
-            twin = original + key.removeprefix(alias)
-            if twin in entries and not np.array_equal(entries[key], entries[twin], equal_nan=True):
-                raise UserError(f"The checkpoint's {key} should be a second name of {twin}, but they differ.")
-            del kept[key]
-    return kept

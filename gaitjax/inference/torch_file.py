@@ -1,5 +1,6 @@
 """Reading a PyTorch checkpoint, and telling what a file or a checkpoint is when it is not one of ours."""
 
+import contextlib
 import re
 import zipfile
 from collections.abc import Iterable
@@ -48,8 +49,8 @@ _OTHERS = {
 _OURS = r"layer0\.forward_block\.|Backbone\.forward_block\.(conv1|layer1)\.|GLConvA0\."
 
 
-def read_checkpoint(path: Path) -> tuple[Entries, int | None]:
-    """The tensors and the iteration of a `.pt` file, read without running any code in it."""
+def read_checkpoint(path: Path) -> tuple[Entries, int | None, list[Entries]]:
+    """The tensors, the iteration and each parameter's optimiser state, without running the file's code."""
     if not path.is_file():
         raise UserError(
             f"{path} is a folder. Name the .pt file in it." if path.is_dir() else f"{path} does not exist."
@@ -77,7 +78,19 @@ def read_checkpoint(path: Path) -> tuple[Entries, int | None]:
         raise UserError(f"{path} holds no `model` dictionary of tensors.")
     entries = {key.removeprefix("module."): value.detach().float().numpy() for key, value in tensors.items()}
     iteration = checkpoint.get("iteration")
-    return entries, iteration if isinstance(iteration, int) else None
+    moments = []
+    with contextlib.suppress(KeyError, TypeError, AttributeError):  # The weights alone are a checkpoint too.
+        state, groups = (checkpoint["optimizer"][key] for key in ("state", "param_groups"))
+        moments = [
+            {
+                name: torch.as_tensor(value).float().numpy()
+                for name, value in state.get(index, {}).items()
+                if value is not None
+            }
+            for group in groups
+            for index in group["params"]
+        ]
+    return entries, iteration if isinstance(iteration, int) else None, moments
 
 
 def other_architecture(keys: Iterable[str]) -> str | None:

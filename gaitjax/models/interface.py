@@ -15,7 +15,7 @@ class Batch(NamedTuple):
 
     silhouettes: Any  # [n, S, H, W] in 0..1. Its dtype is the one that encoders compute in.
     lengths: Array | None = None  # [n] real frames in each row; None when no row is padded.
-    joints: Array | None = None  # float32 [n, T, V, 2]
+    joints: Any = None  # float32 [n, T, V, 2]
 
 
 class Features(NamedTuple):

@@ -9,9 +9,9 @@ from gaitjax.data.dataset import Dataset
 from gaitjax.data.inputs import side_cut
 from gaitjax.data.names import natural_key
 from gaitjax.report import charts
+from gaitjax.report.formats import as_text
 from gaitjax.report.html import figure, image, page, row, section, table, tag
 from gaitjax.report.run_report import PRIVACY
-from gaitjax.report.tables import as_text
 
 SHEET_SEQUENCES, SHEET_FRAMES = 12, 12
 

@@ -12,9 +12,9 @@ from etils import epath
 from gaitjax.common import storage
 from gaitjax.common.errors import UserError
 from gaitjax.data.walk import Labels
-from gaitjax.report import charts, tables
+from gaitjax.report import charts
+from gaitjax.report.comparison import Comparison, compare
 from gaitjax.report.html import Markup, figure, image, page, row, section, table, tag
-from gaitjax.workdir import evidence
 from gaitjax.workdir.logs import read_metrics
 
 FILE = "report.html"
@@ -43,10 +43,10 @@ class RunRecord:
             synthetic = config["data"]["name"] == "synthetic"
         else:
             raise UserError(f"{folder} is not a workdir: it has neither config.json nor results.json.")
-        return cls(name, results, read_metrics(folder), *evidence.load(folder), synthetic)
+        return cls(name, results, read_metrics(folder), {}, {}, synthetic)
 
 
-def write(folders: Sequence[epath.Path], target: epath.Path) -> list[RunRecord]:
+def write(folders: Sequence[epath.Path], target: epath.Path) -> list[Comparison]:
     paths = [os.fspath(folder) for folder in folders]
     shared = "/".join(os.path.commonprefix([path.split("/")[:-1] for path in paths]))  # noqa: RUF071  By folder.
     runs = [
@@ -60,31 +60,11 @@ def write(folders: Sequence[epath.Path], target: epath.Path) -> list[RunRecord]:
         parts = [_matrices(run), _batch(run), _misses(run), _origins(run), _skeletons(run)]
         body += parts if len(runs) == 1 else [tag("details", tag("summary", f"Inside {run.name}"), *parts)]
     storage.write(target, page(runs[0].name if len(runs) == 1 else f"{len(runs)} runs compared", *body))
-    return runs
+    return comparisons(runs)
 
 
-def comparisons(runs: Sequence[RunRecord]) -> list[tuple[str, list[list[str]], list[str]]]:
-    """A heading, a table and notes for each dataset. Runs on different data share no table."""
-    by_data = collections.defaultdict(list)
-    for run in runs:
-        if run.results:
-            about = run.results["run"]
-            by_data[about.get("fingerprint"), about["protocol"]].append((run.name, run.results))
-    found = []
-    for group in by_data.values():
-        rows = {
-            tables.row_title(results["run"] | {"model": name}): tables.own_figures(results)
-            for name, results in group
-        }
-        notes = dict.fromkeys(note for _, results in group for note in results["run"]["notes"])
-        found.append(
-            (
-                tables.heading(group[0][1]["run"]),
-                tables.cells(rows | tables.context_rows(group[0][1])),
-                list(notes),
-            )
-        )
-    return found
+def comparisons(runs: Sequence[RunRecord]) -> list[Comparison]:
+    return compare({run.name: run.results for run in runs if run.results})
 
 
 def _results(runs: Sequence[RunRecord]) -> Markup:

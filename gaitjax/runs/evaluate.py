@@ -47,7 +47,11 @@ class Examiner:
         if not cluster.is_leader():
             return {}
         scores = self._exam.score(embeddings)
-        keys = ["rank1"] if "rank1" in scores.metrics else [key for key in scores.columns if key.endswith("rank1")]
+        keys = (
+            ["rank1"]
+            if "rank1" in scores.metrics
+            else [key for key in scores.columns if key.endswith("rank1")]
+        )
         return {key: scores.metrics[key] for key in keys}
 
     def write_results(self, model: StoredModel, folder: epath.Path) -> None:
@@ -71,21 +75,31 @@ class Examiner:
         if cut:
             run["notes"].append(f"{cut:,} walks are cut to their first {limit:,} frames by eval.max_frames.")
         if without := sorted(set(dataset.splits[self.walks.split].labels) - set(self.walks.labels)):
-            run["notes"].append(f"{len(without):,} test sequences have no poses and are left out: {some(without)}.")
+            run["notes"].append(
+                f"{len(without):,} test sequences have no poses and are left out: {some(without)}."
+            )
         if not model.knows_its_walks:
-            run["notes"].append("The model has no whole record of its training walks, so a leak could go unseen.")
+            run["notes"].append(
+                "The model has no whole record of its training walks, so a leak could go unseen."
+            )
         if archive := submission.submission_zip(embeddings, exam.labels, exam.protocol):
             storage.write(folder / files.SUBMISSION, archive)
             run["notes"].append(f"{files.SUBMISSION} is for the owner's server.")
-        run["versions"] |= {name: importlib.metadata.version(name) for name in ("jax", "jaxlib", "flax", "optax", "numpy")}
+        run["versions"] |= {
+            name: importlib.metadata.version(name) for name in ("jax", "jaxlib", "flax", "optax", "numpy")
+        }
         self._embedder.use(model.variables)
-        evidence.save(folder, examples.gather(self.walks, scores, embeddings, self._embedder, model.architecture))
+        evidence.save(
+            folder, examples.gather(self.walks, scores, embeddings, self._embedder, model.architecture)
+        )
         storage.write_json(folder / files.RESULTS, found | {"run": self._about(model) | run})
 
     def _screen(self, model: StoredModel) -> None:
         own = self.walks.sketches
         trained = model.was_trained_on(own)
-        self._exam = Exam(protocol_of(self.walks, self._config), self.walks.labels, trained, sketches.same_walks(own, own))
+        self._exam = Exam(
+            protocol_of(self.walks, self._config), self.walks.labels, trained, sketches.same_walks(own, own)
+        )
 
     def _about(self, model: StoredModel) -> dict[str, Any]:
         return {
@@ -120,9 +134,20 @@ class Examiner:
         rows = [min(row + jax.process_index(), count - 1) for row in range(0, count, jax.process_count())]
         hidden = not cluster.is_leader() or None
         with concurrent.futures.ThreadPoolExecutor(4) as pool:
-            own = embed(tqdm(map_ahead(pool, clip, rows), title, len(rows), unit=" sequences", leave=False, disable=hidden))
+            own = embed(
+                tqdm(
+                    map_ahead(pool, clip, rows),
+                    title,
+                    len(rows),
+                    unit=" sequences",
+                    leave=False,
+                    disable=hidden,
+                )
+            )
         return cluster.interleave(own)[:count]
 
 
 def _mean_silhouettes(clips: Iterable[Clip]) -> np.ndarray:
-    return np.array([side_cut(clip.silhouettes).mean(axis=0).reshape(1, -1) / 255 for clip in clips], np.float32)
+    return np.array(
+        [side_cut(clip.silhouettes).mean(axis=0).reshape(1, -1) / 255 for clip in clips], np.float32
+    )

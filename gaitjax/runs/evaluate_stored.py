@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-from gaitjax.config.overrides import override
 from collections.abc import Iterator
 
 from etils import epath
@@ -11,7 +10,8 @@ from gaitjax.common import plugins, storage
 from gaitjax.common.errors import UserError
 from gaitjax.config import Config
 from gaitjax.config.defaults import restore
-from gaitjax.config.loading import Overrides, as_written, differences, overridden
+from gaitjax.config.loading import Overrides, differences
+from gaitjax.config.overrides import override
 from gaitjax.data.selection import Selection
 from gaitjax.inference.embedder import Embedder
 from gaitjax.report import run_report
@@ -24,10 +24,14 @@ from gaitjax.workdir import files, results
 from gaitjax.workdir.checkpoints import Checkpoints
 from gaitjax.workdir.model_file import StoredModel
 
-FREE_LUNCH = "model.head.free_lunch"  # It changes the descriptor and not the weights, so any model may try it.
+FREE_LUNCH = (
+    "model.head.free_lunch"  # It changes the descriptor and not the weights, so any model may try it.
+)
 
 
-def evaluate_stored(given: Config, overrides: Overrides, workdir: epath.Path, file: str | None, step: int | str | None) -> None:
+def evaluate_stored(
+    given: Config, overrides: Overrides, workdir: epath.Path, file: str | None, step: int | str | None
+) -> None:
     """`step` is a checkpoint's, `all`, or None for the newest."""
     source = storage.path(file or workdir)
 
@@ -50,11 +54,16 @@ def evaluate_stored(given: Config, overrides: Overrides, workdir: epath.Path, fi
         for examiner in examiners:
             folder = workdir
             if cluster.is_leader():
-                folder = _folder(workdir, stored, examiner, model, own_weights=not file, by_step=step is not None)
+                folder = _folder(
+                    workdir, stored, examiner, model, own_weights=not file, by_step=step is not None
+                )
             examiner.write_results(model, folder)
             if cluster.is_leader():
                 run_report.write([folder], folder / files.REPORT)
-                print(f"{results_text(storage.read_json(folder / files.RESULTS))}\nResults: {folder / files.RESULTS}")
+                print(
+                    f"{results_text(storage.read_json(folder / files.RESULTS))}\nResults: "
+                    f"{folder / files.RESULTS}"
+                )
 
 
 def _runs_own(stored: dict | None, given: Config, overrides: Overrides) -> Config:
@@ -68,30 +77,47 @@ def _runs_own(stored: dict | None, given: Config, overrides: Overrides) -> Confi
         if re.fullmatch(r"data\.(name|dir)|eval\..*|precision", key):
             override(config, key, value)
     if config.data.name != given.data.name:
-        cluster.say(f"Scoring on {config.data.name}, as the run did. --config.data.name names another dataset.")
+        cluster.say(
+            f"Scoring on {config.data.name}, as the run did. --config.data.name names another dataset."
+        )
     return config
 
 
-def _models(source: epath.Path, steps: list[int | None], given: Config, overrides: Overrides) -> Iterator[StoredModel]:
+def _models(
+    source: epath.Path, steps: list[int | None], given: Config, overrides: Overrides
+) -> Iterator[StoredModel]:
     plugin = ",".join(plugins.references(given.model.to_dict()))
     for step in steps:
         model = shared_from_leader(lambda step=step: open_model(source, step).with_plugin(plugin))  # type: ignore[misc]
         own = restore({"model": model.architecture.model})
         for key, (stored, asked) in differences(own, given).items():
             if key in overrides and key.startswith("model.") and key != FREE_LUNCH:
-                raise UserError(f"{key} is {stored!r} in the trained model, so it cannot be scored as {asked!r}.")
+                raise UserError(
+                    f"{key} is {stored!r} in the trained model, so it cannot be scored as {asked!r}."
+                )
         if own.model.head.name == "cosine" and (FREE_LUNCH in overrides or given.model.head.free_lunch):
             own.model.head.free_lunch = given.model.head.free_lunch
-        yield dataclasses.replace(model, architecture=dataclasses.replace(model.architecture, model=own.model.to_dict()))
+        yield dataclasses.replace(
+            model, architecture=dataclasses.replace(model.architecture, model=own.model.to_dict())
+        )
 
 
-def _folder(workdir: epath.Path, stored: dict | None, examiner: Examiner, model: StoredModel, own_weights: bool, by_step: bool) -> epath.Path:
+def _folder(
+    workdir: epath.Path,
+    stored: dict | None,
+    examiner: Examiner,
+    model: StoredModel,
+    own_weights: bool,
+    by_step: bool,
+) -> epath.Path:
     """The workdir itself, unless its results belong, or will belong, to other weights, data or settings."""
     evaluation, dataset = examiner.evaluation(model), examiner.walks.dataset
     own_data = own_weights and model.provenance.get("fingerprint", "").split(",")[0] == dataset.fingerprint
     evaluations = workdir / files.EVALUATIONS
     if by_step:
-        return evaluation.free_folder(results.step_folder(evaluations if own_data else evaluations / dataset.name, evaluation.step))
+        return evaluation.free_folder(
+            results.step_folder(evaluations if own_data else evaluations / dataset.name, evaluation.step)
+        )
     if stored and own_data and results.settings(stored) == evaluation.settings:
         results.set_aside(workdir, workdir, keep=evaluation)
         return workdir

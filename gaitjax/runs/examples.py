@@ -18,13 +18,17 @@ SUBJECTS = 4
 FRAMES = 40
 
 
-def gather(walks: Selection, scores: Scores, embeddings: np.ndarray, embedder: Embedder, architecture: Architecture) -> Evidence:
+def gather(
+    walks: Selection, scores: Scores, embeddings: np.ndarray, embedder: Embedder, architecture: Architecture
+) -> Evidence:
     evidence = Evidence()
     for miss in scores.worst:
         order, distances = nearest(embeddings[[miss.probe]], embeddings[miss.gallery], NEIGHBOURS)
         rows = [miss.probe, *miss.gallery[order[0]].tolist()]
         portraits = np.stack([_portrait(walks.read(row).silhouettes) for row in rows])
-        evidence.misses.append(Miss(miss.rank, [walks.labels[row] for row in rows], distances[0].tolist(), portraits))
+        evidence.misses.append(
+            Miss(miss.rank, [walks.labels[row] for row in rows], distances[0].tolist(), portraits)
+        )
 
     declared = plots(architecture)
     shuffled = np.random.default_rng(0).permutation(len(walks)).tolist() if declared else []
@@ -36,13 +40,15 @@ def gather(walks: Selection, scores: Scores, embeddings: np.ndarray, embedder: E
         arrays = {"silhouettes": side_cut(clip.silhouettes), **recorded}
         if architecture.joints:
             arrays["joints"] = embedder.joints(clip)
-            arrays["joint_silhouettes"] = side_cut(walk.silhouettes[_beside_poses(walk, len(arrays["joints"]))])
+            arrays["joint_silhouettes"] = side_cut(
+                walk.silhouettes[_beside_poses(walk, len(arrays["joints"]))]
+            )
         evidence.examples.append(Example(walks.labels[row], arrays))
     return evidence
 
 
 def _beside_poses(walk: Walk, frames: int) -> np.ndarray:
-    """The silhouette of each frame of the pose clip: by frame number where both have one, else in proportion."""
+    """A silhouette for each frame of the pose clip: by frame number if both have one, else in proportion."""
     shown = clip_frames(len(walk.poses), frames)
     if len(walk.pose_frames) and len(walk.silhouette_frames):
         return np.abs(walk.pose_frames[shown, None] - walk.silhouette_frames).argmin(axis=1)

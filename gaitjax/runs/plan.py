@@ -17,9 +17,11 @@ from gaitjax.common import storage
 from gaitjax.common.errors import UserError
 from gaitjax.common.trees import count_parameters
 from gaitjax.config import Config
+from gaitjax.config.validation import dataset_names
+from gaitjax.data.inputs import MODALITIES, Inputs, side_cut
 from gaitjax.layers.conv import Conv
 from gaitjax.layers.linear import Linear
-from gaitjax.models import Batch
+from gaitjax.models import Batch, registry
 from gaitjax.models.architecture import Architecture
 from gaitjax.models.build import build, variable_shapes
 from gaitjax.runtime import devices
@@ -40,21 +42,24 @@ TRAINING_SUBJECTS = {
 
 
 def assumed_architecture(config: Config, classes: int | None = None) -> Architecture:
-    if classes is None and config.data.name not in TRAINING_SUBJECTS:
+    names = dataset_names(config)
+    if classes is None and not set(names) <= TRAINING_SUBJECTS.keys():
         raise UserError(f"Pass --classes, the number of training subjects in {config.data.name}.")
-    joints = (18 if config.data.name == "ou_mvlp" else 17) if config.model.name == "gaitstr" else 0
-    return Architecture(config.model.to_dict(), classes or TRAINING_SUBJECTS[config.data.name], joints)
+    offered = Inputs(modalities=MODALITIES, joints=18 if names[0] == "ou_mvlp" else 17)
+    classes = classes or sum(TRAINING_SUBJECTS[name] for name in names) - config.data.validation_subjects
+    return Architecture.on(offered, config.model.to_dict(), classes)
 
 
 def batch_shapes(config: Config, architecture: Architecture) -> dict[str, jax.ShapeDtypeStruct]:
-    size = config.data.identities * config.data.sequences
-    shapes = {
-        "silhouettes": jax.ShapeDtypeStruct((size, config.data.frames, 64, 64), np.uint8),
-        "labels": jax.ShapeDtypeStruct((size,), np.int32),
-    }
-    if architecture.joints:
+    count, inputs = config.data.identities * config.data.sequences, architecture.inputs
+    shapes = {"labels": jax.ShapeDtypeStruct((count,), np.int32)}
+    if architecture.reads_silhouettes:
+        shapes["silhouettes"] = jax.ShapeDtypeStruct(
+            (count, config.data.frames, inputs.size, inputs.size), np.uint8
+        )
+    if inputs.joints:
         shapes["joints"] = jax.ShapeDtypeStruct(
-            (size, config.model.pose.frames, architecture.joints, 2), np.float32
+            (count, config.model.pose.frames, inputs.joints, 2), np.float32
         )
     return shapes
 
@@ -63,7 +68,7 @@ def trace(config: Config, architecture: Architecture, mesh: Any, platform: str) 
     """The real train step, traced on shapes alone."""
     step = TrainStep.of(config, architecture, platform)
     state = jax.eval_shape(step.initial_state, variable_shapes(architecture))
-    scalars = [jax.ShapeDtypeStruct((), dtype) for dtype in (np.uint32, np.uint32, np.float32)]
+    scalars = [jax.ShapeDtypeStruct((), np.uint32)] * 2
     with jax.sharding.use_abstract_mesh(getattr(mesh, "abstract_mesh", mesh)):
         return step.jit(mesh, platform).trace(state, batch_shapes(config, architecture), *scalars)
 
@@ -101,17 +106,21 @@ def estimated_bytes(config: Config, architecture: Architecture, device_count: in
     """Weights, optimiser state and gradients, plus the maps that the backward pass keeps."""
     blocks: collections.Counter[tuple[str, ...]] = collections.Counter()
     block_outputs: dict[tuple[str, ...], int] = {}
+    branches = registry.branches(architecture.model, architecture.model["name"])
 
     def record(call: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
         output = call(*args, **kwargs)
         if isinstance(context.module, Conv | Linear) and context.method_name == "__call__":
-            block = tuple(name for name in context.module.path if name != "silhouette")[:3]
+            block = tuple(name for name in context.module.path if name not in branches)[:3]
             blocks[block] += output.size
             block_outputs[block] = output.size
         return output
 
     def forward(variables: Any, batch: dict[str, Any]) -> None:
-        inputs = Batch(batch["silhouettes"][..., :44].astype(np.float32), joints=batch.get("joints"))
+        inputs = Batch(
+            jax.tree.map(lambda x: side_cut(x).astype(np.float32), batch.get("silhouettes")),
+            joints=batch.get("joints"),
+        )
         with nn.intercept_methods(record):
             build(architecture).apply(variables, inputs)
 
@@ -120,7 +129,7 @@ def estimated_bytes(config: Config, architecture: Architecture, device_count: in
     # A layer keeps its output from before and after the activation. One block is in work at a time.
     kept = sum(block_outputs.values()) if config.train.remat else 2 * blocks.total()
     values = kept + (3 if config.train.remat else 1) * max(blocks.values(), default=0)
-    copies = 4 if config.optimizer.name == "adam" else 3
+    copies = 3 if config.optimizer.name == "sgd" else 4
     itemsize = np.dtype(devices.compute_dtype(config.precision, "cuda")).itemsize
     return 4 * copies * count_parameters(variables) + itemsize * values / device_count
 
@@ -155,7 +164,7 @@ def plan(config: Config, device_count: int, classes: int | None, gpu_spec: str |
 
 
 def count_flops(jaxpr: Any) -> float:
-    """Of the equations whose results are used, on the path that accelerators take."""
+    """Of the equations whose results are used."""
     jaxpr = partial_eval.dce_jaxpr(jaxpr, [True] * len(jaxpr.outvars))[0]
     total = 0.0
     for equation in jaxpr.eqns:
@@ -169,8 +178,6 @@ def count_flops(jaxpr: Any) -> float:
             kernel = equation.invars[1].aval
             per_output = kernel.size / kernel.shape[params["dimension_numbers"].rhs_spec[0]]
             total += 2 * equation.outvars[0].aval.size * per_output / math.prod(params["lhs_dilation"])
-        elif name == "cond":
-            total += count_flops(params["branches"][-1].jaxpr)
         else:
             total += params.get("length", 1) * sum(map(count_flops, jaxprs_in_params(params)))
     return total

@@ -60,10 +60,14 @@ def gather(config: Config) -> Material:
 
     classes = sum(len(part.subjects) for part in training)
     if classes < (2 if plugins.is_reference(config.data.sampler) else config.data.identities):
-        remedy = f"Pass --config.data.identities={classes} or fewer." if classes > 1 else "Training needs two."
+        remedy = (
+            f"Pass --config.data.identities={classes} or fewer." if classes > 1 else "Training needs two."
+        )
+        which = " with poses" * needs_poses + " beside those for validation" * bool(held_out)
         raise UserError(
-            f"data.identities is {config.data.identities}, but {config.data.name} has only {classes} training "
-            f"subjects{' with poses' * needs_poses}{' beside those for validation' * bool(held_out)}. {remedy}"
+            f"data.identities is {config.data.identities}, "
+            f"but {config.data.name} has only {classes} training "
+            f"subjects{which}. {remedy}"
         )
     architecture = Architecture.on(datasets[0].inputs, model, classes)
     for data in datasets:
@@ -77,7 +81,9 @@ def gather(config: Config) -> Material:
         except UserError as error:
             if walks is validation:
                 raise UserError(f"The validation subjects cannot be scored. {error}") from None
-            raise UserError(f"{error} To train without evaluating, pass --config.eval.enabled=False.") from None
+            raise UserError(
+                f"{error} To train without evaluating, pass --config.eval.enabled=False."
+            ) from None
     return Material(datasets, training, validation, tests, architecture)
 
 

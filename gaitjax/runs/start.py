@@ -47,11 +47,15 @@ def begin(config: Config, material: Material) -> tuple[int, StoredModel]:
         return 0, _described(config, material, initialise(material.architecture, config.seed), None)
     source = open_model(config.train.init_from)
     model = _described(config, material, variable_shapes(material.architecture), source)
-    taken, summary = fine_tune(model.variables, source, _same_subjects(source, model, material), config.train.init_from)
+    taken, summary = fine_tune(
+        model.variables, source, _same_subjects(source, model, material), config.train.init_from
+    )
     step = _step_to_carry_on(config, source, model, taken) if config.train.carry_on else 0
     cluster.say(summary)
     variables = nest(flatten(initialise(material.architecture, config.seed)) | taken)
-    return step, dataclasses.replace(model, variables=variables, optimizer=source.optimizer if config.train.carry_on else {})
+    return step, dataclasses.replace(
+        model, variables=variables, optimizer=source.optimizer if config.train.carry_on else {}
+    )
 
 
 def resume(checkpoint: Checkpoint, config: Config, material: Material, workdir: object) -> StoredModel:
@@ -81,12 +85,15 @@ def resume(checkpoint: Checkpoint, config: Config, material: Material, workdir: 
             "Raise train.steps, or choose a new --workdir."
         )
 
-    passed = [[step for step in sorted(run.milestones) if step < checkpoint.step] for run in (began.train, train)]
+    passed = [
+        [step for step in sorted(run.milestones) if step < checkpoint.step] for run in (began.train, train)
+    ]
     if not train.milestones.chosen:
         train.milestones = began.train.milestones
     elif passed[0] != passed[1] and "train.milestones" in found:
         raise UserError(
-            f"{workdir} has taken {checkpoint.step:,} steps, in which its rate fell at {tuple(passed[0])}, but "
+            f"{workdir} has taken {checkpoint.step:,} steps, in which its rate fell at {tuple(passed[0])}, "
+            "but "
             f"train.milestones has {tuple(passed[1])} there. Keep those and change only the later ones, or "
             "start from these weights in a new --workdir with --config.train.init_from."
         )
@@ -101,7 +108,9 @@ def resume(checkpoint: Checkpoint, config: Config, material: Material, workdir: 
     return dataclasses.replace(model, provenance=now.provenance | stored.provenance | {"config": config.name})
 
 
-def fine_tune(shapes: Variables, source: StoredModel, same_subjects: bool, name: str) -> tuple[dict[str, Any], str]:
+def fine_tune(
+    shapes: Variables, source: StoredModel, same_subjects: bool, name: str
+) -> tuple[dict[str, Any], str]:
     """The flat arrays of another model that fit these shapes, and a line that says what was taken."""
     fields = {field for model in registry.built_in() for field in registry.declared(model, "branches")}
 
@@ -113,13 +122,16 @@ def fine_tune(shapes: Variables, source: StoredModel, same_subjects: bool, name:
     taken = {
         key: offered[place(key)]
         for key, leaf in wanted.items()
-        if place(key) in offered and offered[place(key)].shape == leaf.shape and (same_subjects or key != CLASSIFIER)
+        if place(key) in offered
+        and offered[place(key)].shape == leaf.shape
+        and (same_subjects or key != CLASSIFIER)
     }
     body = {key for key in wanted if place(key).startswith("params/backbone/encoder/")}
     body = body or {key for key in wanted if key.startswith("params/backbone/")}
     if not taken or 2 * len(body & taken.keys()) < len(body):
         raise UserError(
-            f"train.init_from: the encoder in {name} is not this config's. Use the config that it was trained with."
+            f"train.init_from: the encoder in {name} is not this config's. "
+            "Use the config that it was trained with."
         )
 
     def layers(keys: set[str]) -> str:
@@ -132,7 +144,9 @@ def fine_tune(shapes: Variables, source: StoredModel, same_subjects: bool, name:
     )
 
 
-def _described(config: Config, material: Material, variables: Variables, source: StoredModel | None) -> StoredModel:
+def _described(
+    config: Config, material: Material, variables: Variables, source: StoredModel | None
+) -> StoredModel:
     walks = [part.sketches for part in material.training] + ([source.trained_walks] if source else [])
     names = [data.name for data in material.datasets]
     provenance = {
@@ -146,7 +160,9 @@ def _described(config: Config, material: Material, variables: Variables, source:
         "walks_recorded": source is None or source.knows_its_walks,
     }
     alignment = material.datasets[0].alignment
-    return StoredModel(material.architecture, variables, alignment, provenance, np.unique(np.concatenate(walks), axis=0))
+    return StoredModel(
+        material.architecture, variables, alignment, provenance, np.unique(np.concatenate(walks), axis=0)
+    )
 
 
 def _subjects(material: Material) -> str:
@@ -160,7 +176,9 @@ def _same_subjects(source: StoredModel, model: StoredModel, material: Material) 
     if source.architecture.classes != model.architecture.classes:
         return False
     theirs, ours = source.provenance, model.provenance
-    if "subjects" not in theirs:  # An imported model knows only its dataset's name, and an older one its content.
+    if (
+        "subjects" not in theirs
+    ):  # An imported model knows only its dataset's name, and an older one its content.
         key = "fingerprint" if "fingerprint" in theirs else "dataset"
         return theirs.get(key) == ours[key]
     known = np.concatenate([source.was_trained_on(part.sketches) for part in material.training])
@@ -172,7 +190,8 @@ def _step_to_carry_on(config: Config, source: StoredModel, model: StoredModel, t
     step, name = source.provenance.get("step"), config.train.init_from
     if not source.optimizer or step is None:
         raise UserError(
-            f"train.carry_on needs a step and an optimiser's state, and {name} lacks them. Give a workdir, or "
+            f"train.carry_on needs a step and an optimiser's state, and {name} lacks them. Give a workdir, "
+            "or "
             "import a PyTorch checkpoint that has its `optimizer` and `iteration`."
         )
     if missing := sorted(flatten(model.variables).keys() - taken.keys()):

@@ -3,12 +3,14 @@
 import dataclasses
 from collections.abc import Callable
 from typing import Any
+
 import jax
 import numpy as np
-from gaitjax.models.build import variable_shapes
-from gaitjax.runtime import cluster
+
 from gaitjax.common import storage
 from gaitjax.common.errors import UserError
+from gaitjax.models.build import variable_shapes
+from gaitjax.runtime import cluster
 from gaitjax.workdir import model_file
 from gaitjax.workdir.model_file import StoredModel
 
@@ -43,5 +45,9 @@ def shared_from_leader(read: Callable[[], StoredModel]) -> StoredModel:
     description = cluster.from_leader(describe)
     if not cluster.is_leader():
         shapes = variable_shapes(StoredModel.described(description, {}).architecture)
-        models.append(StoredModel.described(description, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)))
+        models.append(
+            StoredModel.described(
+                description, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+            )
+        )
     return dataclasses.replace(models[0], variables=cluster.leaders_copy(models[0].variables))

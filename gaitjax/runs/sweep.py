@@ -1,87 +1,208 @@
-"""`gaitjax sweep`: train each row of an ablation table, and compare them."""
+"""`gaitjax sweep`: train each of several settings over seeds, and compare them."""
 
+import dataclasses
+import hashlib
+import itertools
+import re
 import statistics
 import subprocess
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from gaitjax import config as configs
+from etils import epath
+
 from gaitjax.common import storage
 from gaitjax.common.errors import UserError, some
-from gaitjax.config import ablations
-from gaitjax.report import run_report, tables
+from gaitjax.common.package import VERSION
+from gaitjax.config import Config, ablations
+from gaitjax.config.defaults import restore
+from gaitjax.config.effects import has_effect, require_effect
+from gaitjax.config.loading import Overrides, as_written, differences, load, overridden
+from gaitjax.config.overrides import as_flat
+from gaitjax.models import registry
+from gaitjax.report import comparison, formats, run_report, tables
+from gaitjax.runs import preflight
+from gaitjax.runs.start import training_differences
+from gaitjax.training.step import TrainStep
+from gaitjax.workdir import files
+from gaitjax.workdir.logs import best_validation
 
 
-def sweep(
-    config_name: str,
-    overrides: dict[str, str],
-    table: str,
-    rows: Sequence[str],
-    seeds: Sequence[int],
-    workdir: str | None,
-) -> str:
+@dataclasses.dataclass(frozen=True)
+class Setting:
+    """One row of the table: a row of a paper's ablation table, values of the varied keys, or both."""
+
+    row: str
+    values: dict[str, str]
+
+    @property
+    def title(self) -> str:
+        pairs = [f"{key}={value}" for key, value in self.values.items()]
+        return ", ".join(filter(None, [self.row, *pairs])) or "base"
+
+    def folder(self, seed: int) -> str:
+        name = re.sub(r"[^\w.=,+-]+", "_", self.title.replace(", ", ","), flags=re.ASCII)
+        if name != self.title.replace(", ", ",") or len(name) > 120:
+            name = f"{name[:120]}-{hashlib.sha256(self.title.encode()).hexdigest()[:6]}"
+        return f"{name}-seed{seed}"
+
+
+@dataclasses.dataclass
+class Sweep:
     """Finished runs are not trained again, so the same command continues an interrupted sweep."""
-    base = configs.load(config_name, overrides)
-    variants = _variants(base, table, rows)
-    for variant in variants.values():  # A mistake should not wait for its turn.
-        for seed in seeds:
-            configs.load(config_name, {**overrides, **variant, "seed": seed})
-    root = storage.path(workdir or f"runs/{base.name}-sweep")
 
-    runs = {row: [root / f"{row}-seed{seed}" for seed in seeds or [base.seed]] for row in variants}
-    for row, folders in runs.items():
-        for seed, folder in zip(seeds or [base.seed], folders, strict=True):
-            settings = {**overrides, **variants[row], "seed": seed, "eval.enabled": True}
-            flags = [f"--config.{key}={value}" for key, value in settings.items()]
-            print(f"== {row}, seed {seed}", flush=True)
-            command = [
-                sys.executable,
-                "-m",
-                "gaitjax.main",
-                f"--config={config_name}",
-                f"--workdir={folder}",
-                *flags,
-            ]
-            if subprocess.run(command, check=False).returncode:
-                raise UserError(f"The run in {folder} did not finish. The same command goes on from there.")
+    config_name: str
+    overrides: Overrides
+    table: str | None
+    varied: Mapping[str, Sequence[str]]
 
-    run_report.write([folder for folders in runs.values() for folder in folders], root / run_report.FILE)
-    results = {
-        row: [storage.read_json(folder / "results.json") for folder in folders]
-        for row, folders in runs.items()
-    }
-    text = _comparison(results)
-    storage.write(root / f"{table}.txt", text + "\n")
-    return f"{text}\nReport: {root / run_report.FILE}"
+    def __call__(self, rows: Sequence[str], seeds: Sequence[int], workdir: str | None) -> str:
+        self._written = as_written(self.config_name)[0]
+        self._base = overridden(self._written, self.overrides)
+        root = storage.path(workdir or f"runs/{self._base.name}-sweep")
+        asked = [(setting, seed) for setting in self._settings(rows) for seed in seeds or [self._base.seed]]
+        files.require_free_or_ours(root)
+        if files.stored_config(root):
+            raise UserError(f"{root} holds a single run. Choose another --workdir for the sweep.")
+
+        runs = self._with_earlier_runs(root, asked)
+        configs = [self._config(setting, seed) for setting, seed in runs]
+        self._check(configs)
+        for (setting, seed), config in zip(runs, configs, strict=True):
+            _require_like(root / setting.folder(seed), config)
+        self._remember(root, runs)
+        for (setting, seed), config in zip(runs, configs, strict=True):
+            print(f"== {setting.title}, seed {seed}", flush=True)
+            _train(config, root / setting.folder(seed))
+        return self._tabulate(root, runs)
+
+    def _settings(self, rows: Sequence[str]) -> list[Setting]:
+        known = ablations.TABLES.get(self.table or "", {"": {}})
+        if self.table and self.table not in ablations.TABLES:
+            raise UserError(f"There is no table {self.table!r}. Choose one of {', '.join(ablations.TABLES)}.")
+        if self.table and self.table.partition("_")[0] not in registry.members(self._base.model.to_dict()):
+            raise UserError(
+                f"{self.table} varies another model than {self._base.name}'s, {self._base.model.name}."
+            )
+        if rows and not self.table:
+            raise UserError("--rows chooses among the rows of a --table.")
+        if unknown := [row for row in rows if row not in known]:
+            raise UserError(f"{self.table} has no row {some(unknown)}. Its rows are {', '.join(known)}.")
+        fixed = {*self.overrides, "seed", *(key for row in rows or known for key in known[row])}
+        if clashing := sorted(fixed & self.varied.keys()):
+            raise UserError(
+                f"--vary names {some(clashing)}, which an override, the table or --seeds already sets."
+            )
+        grid = [
+            dict(zip(self.varied, values, strict=True)) for values in itertools.product(*self.varied.values())
+        ]
+        return [Setting(row, values) for row in rows or known for values in grid]
+
+    def _config(self, setting: Setting, seed: int) -> Config:
+        row = ablations.resolved(ablations.TABLES[self.table][setting.row], self._base) if self.table else {}
+        changes = {**self.overrides, **row, **setting.values, "seed": seed, "eval.enabled": True}
+        return overridden(self._written, changes)
+
+    def _check(self, configs: Sequence[Config]) -> None:
+        """A mistake should not wait for its turn."""
+        load(self.config_name)
+        changed = differences(self._written, self._base).keys() & self.overrides.keys()
+        require_effect(sorted(changed), self._base, *configs)
+        require_effect(self.varied, *configs)
+        for config in {repr(as_flat(config) | {"seed": 0}): config for config in configs}.values():
+            has_effect(config)
+            TrainStep.of(config, preflight.gather(config).architecture, "cpu")
+
+    @property
+    def _key(self) -> str:
+        return " ".join([self.table or "", *sorted(self.varied)]).strip()
+
+    def _with_earlier_runs(
+        self, root: epath.Path, asked: list[tuple[Setting, int]]
+    ) -> list[tuple[Setting, int]]:
+        """Earlier commands' finished runs stay in the table, and are held to this command's settings."""
+        earlier = [(Setting(row, values), seed) for row, values, seed in _memory(root).get(self._key, [])]
+        finished = [
+            run for run in earlier if run in asked or (root / run[0].folder(run[1]) / files.MODEL).exists()
+        ]
+        return finished + [run for run in asked if run not in finished]
+
+    def _remember(self, root: epath.Path, runs: Sequence[tuple[Setting, int]]) -> None:
+        own = {self._key: [(setting.row, setting.values, seed) for setting, seed in runs]}
+        storage.write_json(root / files.SWEEP, {"gaitjax": VERSION, "runs": _memory(root) | own})
+
+    def _tabulate(self, root: epath.Path, runs: Sequence[tuple[Setting, int]]) -> str:
+        settings = {setting.title: setting for setting, _ in runs}
+        rows, every = [], []
+        for title in settings:
+            folders = [root / setting.folder(seed) for setting, seed in runs if setting.title == title]
+            seeds = [storage.read_json(folder / files.RESULTS) for folder in folders]
+            rows.append(tables.Row.of(title, seeds))
+            if chosen := [best[1] for folder in folders if (best := best_validation(folder))]:
+                rows[-1].figures["validation/rank1"] = chosen
+            every += seeds
+        notes = dict.fromkeys(tables.heading(results["run"]) for results in every)
+        heading = " ".join(
+            [*notes, "Each figure is the mean ± standard deviation over seeds, at the last step."]
+        )
+        if len(set(map(comparison.test_of, every))) > 1:
+            heading += " The rows were not all scored on the same walks in the same way."
+        cells = tables.cells(rows, sizes=True)
+        remarks = dict.fromkeys(note for results in every for note in tables.remarks(results["run"]))
+        text = "\n".join([heading, *remarks, formats.as_text(cells)])
+
+        text_file, csv_file, latex_file = (root / name for name in files.TABLES)
+        for file in [text_file, *[root / f"{self.table}.txt"] * bool(self.table)]:
+            storage.write(file, text + "\n")
+        storage.write(csv_file, formats.as_csv(_numbers(list(settings.values()), rows)))
+        storage.write(latex_file, formats.as_latex(cells, heading))
+        run_report.write([root / setting.folder(seed) for setting, seed in runs], root / files.REPORT)
+        return f"{text}\nTables: {csv_file} and {latex_file}\nReport: {root / files.REPORT}"
 
 
-def _variants(base: configs.Config, table: str, rows: Sequence[str]) -> dict[str, dict[str, Any]]:
-    if table not in ablations.TABLES:
-        raise UserError(f"There is no table {table!r}. Choose one of {', '.join(ablations.TABLES)}.")
-    if not table.startswith(f"{base.model.name}_"):
-        raise UserError(f"{table} varies another model than {base.name}'s, which is {base.model.name}.")
-    if unknown := [row for row in rows if row not in ablations.TABLES[table]]:
+def _memory(root: epath.Path) -> dict[str, list[Any]]:
+    return storage.read_json(root / files.SWEEP)["runs"] if (root / files.SWEEP).exists() else {}
+
+
+def _require_like(folder: epath.Path, config: Config) -> None:
+    """Even more steps are refused, since an extended run keeps its schedule and a new one would not."""
+    stored = files.stored_config(folder)
+    began = stored and (folder / files.CHECKPOINTS).exists()
+    if stored and began and (changed := training_differences(restore(stored), config)):
         raise UserError(
-            f"{table} has no row {some(unknown)}. Its rows are {', '.join(ablations.TABLES[table])}."
-        )
-    silhouette_model = base.model.gaitstr.silhouette
-    return {
-        row: ablations.resolved(ablations.TABLES[table][row], silhouette_model)
-        for row in rows or ablations.TABLES[table]
-    }
-
-
-def _comparison(results: dict[str, list[dict[str, Any]]]) -> str:
-    first = next(iter(results.values()))
-    keys = list(tables.own_figures(first[0]))
-
-    def cell(values: list[float]) -> str:
-        return f"{statistics.mean(values):.1f}" + (
-            f" ± {statistics.stdev(values):.1f}" if len(values) > 1 else ""
+            f"{folder} was trained with other settings ({'; '.join(changed.values())}), so it cannot share a "
+            "table with these runs. Choose a new --workdir."
         )
 
-    body = [[row, *(cell([run[key] for run in runs]) for key in keys)] for row, runs in results.items()]
-    header = tables.cells({"": tables.own_figures(first[0])})[0]
-    spread = f" Mean ± standard deviation of {len(first)} seeds." * (len(first) > 1)
-    return f"{tables.heading(first[0]['run'])}{spread}\n{tables.as_text([header, *body])}"
+
+def _train(config: Config, folder: epath.Path) -> None:
+    """In a process of its own, so that no run inherits another's memory."""
+    with tempfile.TemporaryDirectory() as scratch:
+        storage.write_json(file := Path(scratch, files.CONFIG), config.to_dict())
+        command = [sys.executable, "-m", "gaitjax.main", f"--config={file}", f"--workdir={folder}"]
+        if subprocess.run(command, check=False).returncode:
+            raise UserError(f"The run in {folder} did not finish. The same command goes on from there.")
+
+
+def _numbers(settings: Sequence[Setting], rows: Sequence[tables.Row]) -> list[list[object]]:
+    keys, varied = tables.columns(rows), list(settings[0].values)
+    table: list[list[object]] = [
+        [
+            "setting",
+            *varied,
+            "parameters",
+            "seeds",
+            *(f"{key}_{part}" for key in keys for part in ("mean", "sd")),
+        ]
+    ]
+    for setting, row in zip(settings, rows, strict=True):
+        table.append([row.title, *(setting.values[key] for key in varied), row.parameters, row.seeds])
+        for values in (row.figures.get(key, []) for key in keys):
+            table[-1] += [
+                round(statistics.mean(values), 4) if values else "",
+                round(statistics.stdev(values), 4) if len(values) > 1 else "",
+            ]
+    return table

@@ -55,7 +55,9 @@ class Run:
             watched = tests[0] if tests and config.eval.every else None
             if material.validation:
                 watched = Examiner(material.validation, config, model, embedder)
-            watch = watched and Watch(watched, self.workdir, self.checkpoints, model.provenance["step"])
+            watch = (
+                Watch(watched, self.workdir, self.checkpoints, model.provenance["step"]) if watched else None
+            )
 
             if model.provenance["step"] < config.train.steps:
                 model = self._train(model, batches, watch)
@@ -75,12 +77,16 @@ class Run:
             step, model = checkpoint.step, start.resume(checkpoint, self.config, self.material, self.workdir)
             self.checkpoints.set_aside_after(step)
             if step < train.steps:
-                falls = f", with milestones {tuple(train.milestones)}" * (self.config.optimizer.schedule != "cosine")
+                falls = f", with milestones {tuple(train.milestones)}" * (
+                    self.config.optimizer.schedule != "cosine"
+                )
                 cluster.say(f"Resuming from step {step:,}{falls}.")
         else:
             for name in (files.MODEL, files.RESULTS, files.SWEEP):
                 if (self.workdir / name).exists():
-                    raise UserError(f"{self.workdir} holds a {name} that a new run would replace. Choose a new --workdir.")
+                    raise UserError(
+                        f"{self.workdir} holds a {name} that a new run would replace. Choose a new --workdir."
+                    )
             step, model = start.begin(self.config, self.material)
         for departure in departures(self.config):
             cluster.say(f"Departs from the {self.config.recipe} recipe: {departure}")
@@ -120,7 +126,9 @@ class Run:
                 stack.callback(self.checkpoints.wait)
             evaluate = (lambda step, state: watch.evaluate(model_at(step, state))) if watch else None
             stream = stack.enter_context(inputs.stream(batches, first_step))
-            return model_at(*loop.train(config, step_function, state, stream, first_step, loop.Hooks(log, save, evaluate)))
+            return model_at(
+                *loop.train(config, step_function, state, stream, first_step, loop.Hooks(log, save, evaluate))
+            )
 
     def _introduce(self, model: StoredModel, batches: Batches, step_function: TrainStep) -> None:
         data, material = self.config.data, self.material
@@ -136,8 +144,12 @@ class Run:
             held_out = sorted(material.validation.subjects)
             cluster.say(f"{len(held_out):,} subjects are held out for validation: {some(held_out)}.")
         for split in (dataset.splits["train"] for dataset in material.datasets if model.architecture.joints):
-            if without := [labels for labels, count in zip(split.labels, split.pose_frames, strict=True) if not count]:
-                cluster.say(f"{len(without):,} training sequences have no poses and are left out: {some(without)}.")
+            if without := [
+                labels for labels, count in zip(split.labels, split.pose_frames, strict=True) if not count
+            ]:
+                cluster.say(
+                    f"{len(without):,} training sequences have no poses and are left out: {some(without)}."
+                )
 
     def _keep_example(self, step_function: TrainStep, batches: Batches) -> None:
         if not self.material.architecture.reads_silhouettes or (self.workdir / files.BATCH).exists():
@@ -157,8 +169,13 @@ class Run:
             exported = export.exists() and model_file.read(export).digest() == model.digest()
             if not exported:
                 model_file.write(export, model)
-                results.set_aside(self.workdir, self.workdir, keep=tests[0].evaluation(model) if tests else None)
-            return exported, [self._make_room(folder, test.evaluation(model)) for folder, test in zip(folders, tests, strict=True)]
+                results.set_aside(
+                    self.workdir, self.workdir, keep=tests[0].evaluation(model) if tests else None
+                )
+            return exported, [
+                self._make_room(folder, test.evaluation(model))
+                for folder, test in zip(folders, tests, strict=True)
+            ]
 
         was_exported, stale = cluster.from_leader(export_and_find_stale)
         for folder, test, is_stale in zip(folders, tests, stale, strict=True):
@@ -167,7 +184,10 @@ class Run:
         if not cluster.is_leader():
             return
         if was_exported and not any(stale) and report.exists():
-            print(f"This run finished at step {model.provenance['step']:,}. Raise --config.train.steps to train it further.")
+            print(
+                f"This run finished at step {model.provenance['step']:,}. "
+                "Raise --config.train.steps to train it further."
+            )
         else:
             storage.write_json(self.workdir / files.CONFIG, self.config.to_dict())
             for folder in folders or [self.workdir]:
@@ -176,7 +196,8 @@ class Run:
             print(results_text(storage.read_json(folder / files.RESULTS)))
         if watch and watch.best:
             print(
-                f"Best on the validation subjects: step {watch.best[0]:,}, with rank-1 {watch.best[1]:.1f}, in "
+                f"Best on the validation subjects: step {watch.best[0]:,}, with rank-1 {watch.best[1]:.1f}, "
+                "in "
                 f"{self.workdir / files.BEST}. --mode=eval --step {watch.best[0]} scores it on the test set."
             )
         print(f"Model: {export}\nReport: {report}")
@@ -192,7 +213,17 @@ class Run:
 
 def _first_state(step_function: TrainStep, model: StoredModel) -> State:
     """Only the leader's model has the optimiser's stored state."""
-    fresh = jax.device_get(jax.jit(step_function.optimizer.chain.init)(step_function.optimizer.split(model.variables["params"])[0]))
+    fresh = jax.device_get(
+        jax.jit(step_function.optimizer.chain.init)(
+            step_function.optimizer.split(model.variables["params"])[0]
+        )
+    )
     states = []
-    cluster.from_leader(lambda: states.append(optimizer.from_stored(fresh, model.optimizer) if model.optimizer else fresh))
-    return State(model.variables["params"], model.variables["batch_stats"], cluster.leaders_copy(states[0] if states else fresh))
+    cluster.from_leader(
+        lambda: states.append(optimizer.from_stored(fresh, model.optimizer) if model.optimizer else fresh)
+    )
+    return State(
+        model.variables["params"],
+        model.variables["batch_stats"],
+        cluster.leaders_copy(states[0] if states else fresh),
+    )

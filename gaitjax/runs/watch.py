@@ -13,7 +13,7 @@ from gaitjax.workdir.model_file import StoredModel
 
 
 class Watch:
-    """The best step is the log's, and it always has a checkpoint. So a run that was killed finds both again."""
+    """The best step is the log's, and it always has a checkpoint. So a killed run finds both again."""
 
     def __init__(self, examiner: Examiner, workdir: epath.Path, checkpoints: Checkpoints, step: int) -> None:
         self._examiner, self._file, self._checkpoints = examiner, workdir / files.BEST, checkpoints
@@ -21,7 +21,9 @@ class Watch:
         self.best = best_validation(workdir, step) if cluster.is_leader() else None
         if self.best is None and cluster.is_leader():
             self._file.unlink(missing_ok=True)
-        elif self.best and not (self._file.exists() and model_file.read(self._file).provenance["step"] == self.best[0]):
+        elif self.best and not (
+            self._file.exists() and model_file.read(self._file).provenance["step"] == self.best[0]
+        ):
             self.saved(checkpoints.load(self.best[0]).model)
 
     def evaluate(self, model: StoredModel) -> tuple[dict[str, float], bool]:

@@ -48,7 +48,9 @@ def training_batches(config: Config, parts: Sequence[Selection], architecture: A
     own = plugins.is_reference(data.sampler)
     sampler = _own_sampler(data, labels) if own else balanced(classes, data.identities, data.sequences)
     share = jax.process_index(), jax.process_count()
-    batches = Batches(classes, read, sampler, data.frames, data.sampling, config.seed, config.train.steps, share)
+    batches = Batches(
+        classes, read, sampler, data.frames, data.sampling, config.seed, config.train.steps, share
+    )
     batches.choose(0)  # A sampler's mistake should show before anything is compiled.
     return batches
 
@@ -56,7 +58,9 @@ def training_batches(config: Config, parts: Sequence[Selection], architecture: A
 @contextlib.contextmanager
 def stream(batches: Batches, start: int) -> Iterator[Any]:
     options = grain.ReadOptions(num_threads=READING_THREADS, prefetch_buffer_size=READING_THREADS)
-    with contextlib.closing(iter(grain.MapDataset.source(batches)[start:].to_iter_dataset(options))) as iterator:
+    with contextlib.closing(
+        iter(grain.MapDataset.source(batches)[start:].to_iter_dataset(options))
+    ) as iterator:
         yield iterator
 
 
@@ -66,7 +70,11 @@ def _own_sampler(data: Config, labels: Sequence[Labels]) -> Sampler:
 
     def choose(rng: np.random.Generator) -> np.ndarray:
         chosen = np.asarray(sample(rng, labels, data.identities, data.sequences))
-        if chosen.shape != (size,) or chosen.dtype.kind not in "iu" or not 0 <= chosen.min() <= chosen.max() < len(labels):
+        if (
+            chosen.shape != (size,)
+            or chosen.dtype.kind not in "iu"
+            or not 0 <= chosen.min() <= chosen.max() < len(labels)
+        ):
             raise UserError(f"{data.sampler} must return {size} whole numbers from 0 to {len(labels) - 1}.")
         return chosen
 

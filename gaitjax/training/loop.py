@@ -2,13 +2,11 @@
 
 import collections
 import contextlib
-from typing import NamedTuple
-from collections.abc import Iterator
 import math
 import sys
 import time
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -80,7 +78,9 @@ def train(
                     host_state = jax.tree.map(lambda leaf: np.array(leaf.addressable_data(0)), state)
                     monitor.catch_up(leave=1)
                     with monitor.off_the_clock():
-                        scores, is_best = hooks.evaluate(step, host_state) if hooks.evaluate and evaluating else ({}, False)
+                        scores, is_best = (
+                            hooks.evaluate(step, host_state) if hooks.evaluate and evaluating else ({}, False)
+                        )
                     monitor.catch_up(leave=0, scores=scores)
                     if step == steps and monitor.health.failing >= min(2, step):
                         raise monitor.health.failure()

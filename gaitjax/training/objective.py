@@ -38,8 +38,9 @@ class Objective:
         for name, own in options.items():
             is_models = name in model_terms and isinstance(own, dict) and set(own) == {"weight"}
             if not (isinstance(own, dict) and (name in names or is_models)):
+                known = some([*model_terms, *names]) or "the losses in loss.extra"
                 raise UserError(
-                    f"loss.options.{name} fits no loss. It takes NAME.weight for {some([*model_terms, *names]) or 'none'}, "
+                    f"loss.options.{name} fits no loss. It takes NAME.weight for {known}, "
                     "and NAME.OPTION for those in loss.extra."
                 )
             weights[name] = weights.get(name, 1.0) * own.pop("weight", 1.0)

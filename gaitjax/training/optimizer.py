@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import math
 from collections.abc import Collection
 from typing import Any
 
@@ -62,7 +61,9 @@ class Optimizer:
     def update(self, trained: Any, gradients: Any, state: Any, step: Array) -> tuple[Any, Any]:
         """The schedule is set from the step's number, since its own count would miss the skipped steps."""
         position = optax.ScaleByScheduleState(jnp.asarray(step - 1, jnp.int32))
-        state = jax.tree.map(lambda node: position if _is_schedule(node) else node, state, is_leaf=_is_schedule)
+        state = jax.tree.map(
+            lambda node: position if _is_schedule(node) else node, state, is_leaf=_is_schedule
+        )
         updates, state = self.chain.update(gradients, state, trained)
         return optax.apply_updates(trained, updates), state
 
@@ -71,7 +72,10 @@ def require_groups(config: Config, names: Collection[str]) -> None:
     """Each prefix must name some of the weights, and some weights must be left to train."""
     frozen = {name for name in names if _longest_prefix(name, config.optimizer.freeze)}
     trained = set(names) - frozen
-    for key, prefixes, among in (("freeze", config.optimizer.freeze, names), ("rate_factors", _factors(config), trained)):
+    for key, prefixes, among in (
+        ("freeze", config.optimizer.freeze, names),
+        ("rate_factors", _factors(config), trained),
+    ):
         for prefix in prefixes:
             if not any(_longest_prefix(name, [prefix]) for name in among):
                 groups = sorted({"/".join(name.split("/")[:2]) for name in among})
@@ -102,7 +106,9 @@ def _stored_names(state: Any) -> list[str]:
     names, seen = [], collections.Counter[str]()
     for path, leaf in jax.tree.leaves_with_path(state, is_leaf=_is_schedule):
         fields = tuple(key for key in path if not isinstance(key, jax.tree_util.SequenceKey))
-        name = "" if _is_schedule(leaf) else jax.tree_util.keystr(fields, simple=True, separator="/") or "value"
+        name = (
+            "" if _is_schedule(leaf) else jax.tree_util.keystr(fields, simple=True, separator="/") or "value"
+        )
         names.append(f"{name}.{seen[name]}" if name and seen[name] else name)
         seen[name] += 1
     return names
@@ -114,14 +120,20 @@ def _is_schedule(node: Any) -> bool:
 
 def _own_optimizer(options: Config, schedule: optax.Schedule) -> optax.GradientTransformation:
     shared = {key: options[key] for key in plugins.parameters(plugins.resolve(options.name), OPTIMIZER_KEYS)}
-    made = plugins.with_options(options.name, 1, shared | options.options.to_dict(), "optimizer.options")(schedule)
+    made = plugins.with_options(options.name, 1, shared | options.options.to_dict(), "optimizer.options")(
+        schedule
+    )
     if not isinstance(made, optax.GradientTransformation):
         raise UserError(f"{options.name} must return an optax.GradientTransformation.")
     return made
 
 
 def _factors(config: Config) -> dict[str, float]:
-    return {prefix: float(factor) for item in config.optimizer.rate_factors for prefix, factor in [item.split(":")]}
+    return {
+        prefix: float(factor)
+        for item in config.optimizer.rate_factors
+        for prefix, factor in [item.split(":")]
+    }
 
 
 def _scale_groups(factors: dict[str, float]) -> optax.GradientTransformation:

@@ -69,7 +69,9 @@ class TrainStep:
         for index, augment in enumerate(self.own_augmentations):
             inputs = augment(jax.random.fold_in(key, index), inputs)
             if not isinstance(inputs, Batch):
-                raise UserError("Each function in augment.extra must return a Batch, as from batch._replace().")
+                raise UserError(
+                    "Each function in augment.extra must return a Batch, as from batch._replace()."
+                )
         return inputs._replace(silhouettes=jax.tree.map(lambda x: x.astype(self.dtype), inputs.silhouettes))
 
     def gradients(self, state: State, batch: dict[str, Array], key: Array) -> tuple[Any, Any, Metrics]:
@@ -80,16 +82,24 @@ class TrainStep:
         _, frozen_stats = self.optimizer.split(state.batch_stats)
 
         def loss(trained: Any) -> tuple[Array, tuple[Any, Metrics]]:
-            variables = {"params": _joined(trained, frozen), "batch_stats": state.batch_stats, "frozen": frozen_stats}
-            outputs, updated = self.model.apply(variables, inputs, rngs=random_keys(noise_key), mutable="batch_stats")
+            variables = {
+                "params": _joined(trained, frozen),
+                "batch_stats": state.batch_stats,
+                "frozen": frozen_stats,
+            }
+            outputs, updated = self.model.apply(
+                variables, inputs, rngs=random_keys(noise_key), mutable="batch_stats"
+            )
             total, metrics = self.objective(outputs, batch["labels"])
             return total, (_joined(updated["batch_stats"], frozen_stats), metrics)
 
         gradients, (batch_stats, metrics) = jax.grad(loss, has_aux=True)(trained)
         return gradients, batch_stats, metrics
 
-    def __call__(self, state: State, batch: dict[str, Array], seed: Array, step: Array) -> tuple[State, Metrics]:
-        """Update on `labels` [n], with uint8 `silhouettes` [n, S, size, size], `joints` [n, T, V, 2] or both."""
+    def __call__(
+        self, state: State, batch: dict[str, Array], seed: Array, step: Array
+    ) -> tuple[State, Metrics]:
+        """Update on `labels` [n], and uint8 `silhouettes` [n, S, H, H], `joints` [n, T, V, 2] or both."""
         key = jax.random.fold_in(jax.random.key(seed), step)
         gradients, batch_stats, metrics = self.gradients(state, batch, key)
         rate = jnp.asarray(self.optimizer.schedule(jnp.asarray(step - 1, jnp.int32)))
@@ -102,7 +112,9 @@ class TrainStep:
         trained, optimizer = self.optimizer.update(trained, gradients, state.optimizer, step)
         # A step with anything non-finite in it changes nothing.
         finite = jnp.isfinite(jnp.stack([*metrics.values(), rate * metrics["gradient_norm"]])).all()
-        return optax.tree.where(finite, State(_joined(trained, frozen), batch_stats, optimizer), state), metrics
+        return optax.tree.where(
+            finite, State(_joined(trained, frozen), batch_stats, optimizer), state
+        ), metrics
 
     def jit(self, mesh: Any, platform: str) -> Any:
         """The donated step. Trace or call it under `jax.set_mesh(mesh)`."""

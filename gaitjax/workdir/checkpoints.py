@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import contextlib
-import logging
 import sys
 import tempfile
 import uuid
@@ -49,7 +48,9 @@ class Checkpoints:
         """Of the checkpoints that were committed."""
         folders = self.folder.iterdir() if self.folder.exists() else ()
         numbered = [folder for folder in folders if folder.name.isdecimal()]
-        return sorted(int(folder.name) for folder in numbered if not self._remote or (folder / COMMIT_FILE).exists())
+        return sorted(
+            int(folder.name) for folder in numbered if not self._remote or (folder / COMMIT_FILE).exists()
+        )
 
     def save(self, checkpoint: Checkpoint) -> None:
         """Returns while the files are still being written."""
@@ -64,7 +65,12 @@ class Checkpoints:
         local = epath.Path(tempfile.mkdtemp()) if self._remote else self.folder
         with self._writing(step):
             manager = _manager(local)
-            manager.save(step, args=ocp.args.Composite(**{ITEM: ocp.args.StandardSave(arrays)}), custom_metadata=metadata, force=True)
+            manager.save(
+                step,
+                args=ocp.args.Composite(**{ITEM: ocp.args.StandardSave(arrays)}),
+                custom_metadata=metadata,
+                force=True,
+            )
 
         def finish() -> None:
             manager.close()
@@ -87,7 +93,9 @@ class Checkpoints:
     def load(self, step: int) -> Checkpoint:
         path = local = self.folder / str(step)
         if step not in (steps := self.steps()):
-            raise UserError(f"{self.folder.parent} has no checkpoint at step {step}; it has {some(steps, 20)}.")
+            raise UserError(
+                f"{self.folder.parent} has no checkpoint at step {step}; it has {some(steps, 20)}."
+            )
         with tempfile.TemporaryDirectory() as scratch:
             if self._remote:
                 storage.copy_folder(path, local := epath.Path(scratch) / "checkpoint")

@@ -1,4 +1,4 @@
-"""The examples that a report shows, kept beside the scores so that it can be rebuilt without model or data."""
+"""The examples that a report shows, kept so that it can be rebuilt without the model or the data."""
 
 import dataclasses
 import json
@@ -29,8 +29,8 @@ class Example:
     """One walk, with what the model made of it.
 
     `arrays` has uint8 `silhouettes` [S, H, W], and a value for each of the model's plots. For a model that
-    reads poses it has the clip `joints` [T, V, 2], and but for older runs `joint_silhouettes` [T, H, W], which go
-    with the frames of that clip.
+    reads poses it has the clip `joints` [T, V, 2], and `joint_silhouettes` [T, H, W] to go with its
+    frames, which older runs lack.
     """
 
     labels: Labels
@@ -42,13 +42,16 @@ class Evidence:
     misses: list[Miss] = dataclasses.field(default_factory=list)
     examples: list[Example] = dataclasses.field(default_factory=list)  # Of different subjects.
     plots: dict[str, Plot] = dataclasses.field(default_factory=dict)
-    # Each condition's `cmc`, and its `views` and `matrix` if it has them. Newer runs have these in their results.
+    # Each condition's `cmc`, and its `views` and `matrix` if it has them. Only older runs have these here.
     conditions: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
 
 
 def save(folder: epath.Path, evidence: Evidence) -> None:
     details = {
-        "misses": [{"rank": miss.rank, "labels": miss.labels, "distances": miss.distances} for miss in evidence.misses],
+        "misses": [
+            {"rank": miss.rank, "labels": miss.labels, "distances": miss.distances}
+            for miss in evidence.misses
+        ],
         "examples": [example.labels for example in evidence.examples],
         "plots": evidence.plots,
     }
@@ -63,18 +66,28 @@ def load(folder: epath.Path) -> Evidence:
     arrays = nest(storage.read_arrays(folder / files.EVIDENCE))
     details = json.loads(str(arrays.pop("details")))
     misses = [
-        Miss(miss["rank"], [Labels(*item) for item in miss["labels"]], miss["distances"], arrays.pop(f"miss{index}"))
+        Miss(
+            miss["rank"],
+            [Labels(*item) for item in miss["labels"]],
+            miss["distances"],
+            arrays.pop(f"miss{index}"),
+        )
         for index, miss in enumerate(details["misses"])
     ]
     if "example" in details:
         return _first_format(details, arrays, misses)
-    examples = [Example(Labels(*labels), arrays[f"example{index}"]) for index, labels in enumerate(details["examples"])]
+    examples = [
+        Example(Labels(*labels), arrays[f"example{index}"])
+        for index, labels in enumerate(details["examples"])
+    ]
     return Evidence(misses, examples, {key: Plot(*plot) for key, plot in details["plots"].items()})
 
 
 def load_batch(folder: epath.Path) -> np.ndarray:
     """uint8 [clips, frames, H, W] of an augmented batch, or nothing."""
-    return storage.read_arrays(folder / files.BATCH)["batch"] if (folder / files.BATCH).exists() else np.zeros(0)
+    return (
+        storage.read_arrays(folder / files.BATCH)["batch"] if (folder / files.BATCH).exists() else np.zeros(0)
+    )
 
 
 def _first_format(details: dict[str, Any], arrays: dict[str, np.ndarray], misses: list[Miss]) -> Evidence:
@@ -88,4 +101,6 @@ def _first_format(details: dict[str, Any], arrays: dict[str, np.ndarray], misses
     for name, matrix in details["matrices"].items():
         conditions[name] |= {"views": matrix["views"], "matrix": matrix["rank1"]}
     example = Example(Labels(*details["example"]), arrays)
-    return Evidence(misses, [example], {key: plot for key, plot in plots.items() if key in arrays}, conditions)
+    return Evidence(
+        misses, [example], {key: plot for key, plot in plots.items() if key in arrays}, conditions
+    )

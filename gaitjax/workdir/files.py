@@ -23,6 +23,7 @@ REPORT = "report.html"
 EVALUATIONS = "eval"
 SWEEP = "sweep.json"
 TABLES = ("table.txt", "table.csv", "table.tex")
+PAGE_MARK = b"img-src data:; style-src &#x27;unsafe-inline&#x27;"  # In the head of each of our pages.
 OF_A_RESULT = (EVIDENCE, SUBMISSION, REPORT, RESULTS)
 OF_A_RUN = (CONFIG, CHECKPOINTS, PLUGINS, METRICS, MODEL, BEST, BATCH, *OF_A_RESULT, SWEEP, *TABLES)
 
@@ -51,6 +52,8 @@ def require_free_or_ours(folder: epath.Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file, so it cannot be a workdir. Choose another --workdir.")
     taken = [name for name in OF_A_RUN if (folder / name).exists()]
+    if taken == [REPORT] and PAGE_MARK in (folder / REPORT).read_bytes():
+        return
     if CONFIG in taken:
         foreign = not stored_config(folder)
     else:

@@ -9,6 +9,10 @@ def model(description: dict[str, Any], version: int) -> dict[str, Any]:
     description = copy.deepcopy(description)
     skeletons = description["model"].get("gaitstr")
     # Format 1 applied the stride only in a fourth ST-GCN block, and ignored it where there was none.
-    if version < 2 and skeletons and (skeletons["encoder"] != "stgcn" or len(skeletons["encoder_widths"]) < 3):
+    if (
+        version < 2
+        and skeletons
+        and (skeletons["encoder"] != "stgcn" or len(skeletons["encoder_widths"]) < 3)
+    ):
         skeletons["encoder_stride"] = 1
     return description

@@ -52,7 +52,7 @@ class StoredModel:
         }
 
     def arrays(self) -> dict[str, Any]:
-        others = {"trained_walks": self.trained_walks, "optimizer": self.optimizer}
+        others: dict[str, Any] = {"trained_walks": self.trained_walks, "optimizer": self.optimizer}
         return self.variables | {name: value for name, value in others.items() if len(value)}
 
     @property
@@ -84,7 +84,8 @@ class StoredModel:
         if len(given) != len(needed):
             raise UserError(
                 f"This model was defined in {some(needed)}, and a model file never runs code by itself. Name "
-                "that code with --plugin FILE.py:NAME, with plugin= in Python, or in the config to evaluate it."
+                "that code with --plugin FILE.py:NAME, with plugin= in Python, "
+                "or in the config to evaluate it."
             )
         code = {old: new.replace("\0", ".py:") for old, new in zip(needed, given, strict=True)}
         for reference in code.values() if "plugins" in self.provenance else ():
@@ -99,7 +100,9 @@ class StoredModel:
 
 def write(location: storage.PathLike, model: StoredModel) -> None:
     metadata = json.dumps({"format_version": FORMAT_VERSION, **model.description()}, sort_keys=True)
-    storage.write_arrays(location, {"metadata": np.array(metadata), **dict(sorted(flatten(model.arrays()).items()))})
+    storage.write_arrays(
+        location, {"metadata": np.array(metadata), **dict(sorted(flatten(model.arrays()).items()))}
+    )
 
 
 def read(location: storage.PathLike) -> StoredModel:
@@ -108,7 +111,9 @@ def read(location: storage.PathLike) -> StoredModel:
         raise UserError(f"{location} is a PyTorch checkpoint. Convert it with `gaitjax import` first.")
     arrays = storage.read_arrays(path)
     if "metadata" not in arrays:
-        raise UserError(f"{location} is not a gaitjax model. `gaitjax export` and `gaitjax import` write those.")
+        raise UserError(
+            f"{location} is not a gaitjax model. `gaitjax export` and `gaitjax import` write those."
+        )
     description = json.loads(str(arrays.pop("metadata")))
     storage.require_version(description.get("format_version"), FORMAT_VERSION, location)
     return StoredModel.described(migrations.model(description, description["format_version"]), nest(arrays))

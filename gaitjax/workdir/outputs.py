@@ -10,7 +10,7 @@ from gaitjax.common import storage
 from gaitjax.common.errors import UserError
 from gaitjax.workdir import files
 
-MATCH_COLUMNS = ("probe", "rank", "gallery", "subject", "distance", "decision", "probe_path", "gallery_path", "note")
+MATCH_COLUMNS = ("probe", "rank", "gallery", "subject", "distance", "probe_path", "gallery_path", "note")
 
 
 class Kind(NamedTuple):
@@ -36,18 +36,21 @@ def _containing(*marks: bytes) -> Callable[[epath.Path], bool]:
     return recognises
 
 
-_OUR_PAGE = b"img-src data:; style-src &#x27;unsafe-inline&#x27;"
 MODEL = Kind("a model", (".npz",), _archive_with("metadata.npy", "params/head/classifier.npy"))
 PROGRAM = Kind("a StableHLO program", (".stablehlo",), _containing(b"StableHLO"))
 EMBEDDINGS = Kind("embeddings", (".npz",), _archive_with("embeddings.npy", "subjects.npy", "views.npy"))
 RESULTS = Kind("results", (".json",), lambda path: bool(files.stored_results(path)))
 SUBMISSION = Kind("a submission", (".zip",), _archive_with("submission.csv"))
-REPORT = Kind("a report", (".html", ".htm"), _containing(_OUR_PAGE, b"<h2>Results</h2>"))
-CONTACT_SHEET = Kind("a contact sheet", (".html", ".htm"), _containing(_OUR_PAGE, b"<h2>Contact sheet</h2>"))
+REPORT = Kind("a report", (".html", ".htm"), _containing(files.PAGE_MARK, b"<h2>Results</h2>"))
+CONTACT_SHEET = Kind(
+    "a contact sheet", (".html", ".htm"), _containing(files.PAGE_MARK, b"<h2>Contact sheet</h2>")
+)
 MATCHES = Kind("a list of matches", (".csv",), _containing(",".join(MATCH_COLUMNS).encode()))
 
 
-def claim(location: storage.PathLike, kind: Kind, overwrite: bool, reads: Iterable[object] = ()) -> epath.Path:
+def claim(
+    location: storage.PathLike, kind: Kind, overwrite: bool, reads: Iterable[object] = ()
+) -> epath.Path:
     """Check an output before the work is done. Not even `overwrite` replaces one of the files in `reads`."""
     path = storage.path(location)
     if path.is_dir():

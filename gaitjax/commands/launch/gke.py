@@ -11,6 +11,18 @@ from gaitjax.commands.launch.job import Job, make_venv, option
 from gaitjax.common.errors import USER_ERROR, UserError
 
 
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    flag = parser.add_argument
+    flag("--accelerator", required=True, help="the node label's value, such as tpu-v5-lite-podslice")
+    flag("--topology", required=True, help="such as 4x4")
+    flag("--chips_per_host", type=int, default=4)
+    flag("--namespace")
+    flag("--service_account", help="a Kubernetes service account that can reach the bucket")
+    flag("--spot", action="store_true", help="run on Spot nodes")
+    flag("--image", default="python:3.12", help="an image with Python 3.11 or later")
+    flag("--restarts", type=int, default=20, help="how many preemptions to outlive (default: 20)")
+
+
 def launch(job: Job, flags: argparse.Namespace) -> None:
     # JSON is YAML with nothing to quote. A client-side apply would copy the code into an annotation.
     manifest = json.dumps(

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import hashlib
+import json
 import os
 import re
 import shlex
@@ -16,14 +17,16 @@ from gaitjax.commands.launch import wheel
 from gaitjax.common import plugins, storage
 from gaitjax.common.errors import UserError
 from gaitjax.config.defaults import default_data_dir
+from gaitjax.data.dataset import GENERATED
+
+CONFIG_FILE = "config.json"
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
     name: str
     files: dict[str, bytes]  # The wheel, the resolved config and the user's plugins.
-    config_file: str
-    workdir: str
+    flags: list[str]  # Of the training command.
     dry_run: bool
 
     @classmethod
@@ -38,32 +41,28 @@ class Job:
         files = {wheel.NAME: wheel.build()}
 
         def shipped(reference: str) -> str:
-            if not plugins.is_reference(reference):
-                return reference
             file, attribute = plugins.split(reference)
             stem = "plugin_" + re.sub(r"\W", "_", file.stem, flags=re.ASCII)
             if files.setdefault(f"{stem}.py", file.read_bytes()) != file.read_bytes():
                 raise UserError(f"Two plugin files are named like {file.name}. Rename one.")
             return f"{stem}.py:{attribute}"
 
-        config.model.name = shipped(config.model.name)
-        config.model.gaitstr.silhouette = shipped(config.model.gaitstr.silhouette)
-        config.loss.extra = tuple(map(shipped, config.loss.extra))
-        settings = config.to_dict()
+        settings = plugins.replaced(config.to_dict(), shipped)
         shared_disk = flags.target == "slurm"
         workdir = _reachable("--workdir", flags.workdir, shared_disk)
         if config.train.init_from:
             settings["train"]["init_from"] = _reachable(
                 "train.init_from", config.train.init_from, shared_disk
             )
-        if (config.data.name, config.data.dir) == ("synthetic", default_data_dir()):
+        if config.data.name in GENERATED and config.data.dir == default_data_dir():
             del settings["data"]["dir"]  # Each worker makes its own.
         else:
             settings["data"]["dir"] = _reachable("data.dir", config.data.dir, shared_disk)
-        config_file = re.sub(r"\W", "_", config.name, flags=re.ASCII) + ".py"
-        source = "from gaitjax.config.loading import restore\n\n\n"
-        source += f"def get_config():\n    return restore({settings!r})\n"
-        return cls(name, files | {config_file: source.encode()}, config_file, workdir, flags.dry_run)
+        files[CONFIG_FILE] = json.dumps(settings).encode()
+        # Only milestones given as a flag bind a run that resumes.
+        milestones = config.train.milestones
+        chosen = [f"--config.train.milestones={','.join(map(str, milestones))}"] * milestones.chosen
+        return cls(name, files, [f"--config={CONFIG_FILE}", f"--workdir={workdir}", *chosen], flags.dry_run)
 
     @property
     def digest(self) -> str:
@@ -81,19 +80,10 @@ class Job:
         return f"{{ test -e installed || {{ {make_venv} && {install} && touch installed; }}; }}"
 
     def train_command(self, *flags: str) -> str:
-        return shlex.join(
-            [
-                "venv/bin/python",
-                "-m",
-                "gaitjax.main",
-                f"--config={self.config_file}",
-                f"--workdir={self.workdir}",
-                *flags,
-            ]
-        )
+        return shlex.join(["venv/bin/python", "-m", "gaitjax.main", *self.flags, *flags])
 
     def call(self, command: Sequence[str], stdin: str | None = None, check: bool = True) -> int:
-        print(shlex.join(command) + (f" <<'END'\n{stdin}\nEND" if self.dry_run and stdin else ""), flush=True)
+        print(shlex.join(command) + (_here_document(stdin) if self.dry_run and stdin else ""), flush=True)
         if self.dry_run:
             return 0
         require_program(command[0])
@@ -101,6 +91,14 @@ class Job:
         if status and check:
             raise UserError(f"{command[0]} failed with status {status}; its own message is above.")
         return status
+
+
+def _here_document(text: str) -> str:
+    """No line of the text, whatever the user named things, may be the one that ends it."""
+    end = "END"
+    while end in text:
+        end += "_"
+    return f" <<'{end}'\n{text}\n{end}"
 
 
 def make_venv(python: str) -> str:

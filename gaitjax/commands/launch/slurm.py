@@ -8,6 +8,18 @@ from gaitjax.commands.launch.job import Job, make_venv, option, require_program
 from gaitjax.common.errors import STOPPED
 
 
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    flag = parser.add_argument
+    flag("--nodes", type=int, default=1)
+    flag("--gpus_per_node", type=int, default=8)
+    flag("--cpus_per_task", type=int, default=8)
+    flag("--time", default="24:00:00", help="the limit of one attempt")
+    flag("--partition")
+    flag("--account")
+    flag("--python", default="python3", help="a Python of 3.11 or later on the nodes")
+    flag("--extra", default="cuda", choices=("cuda", "cuda12"), help="which JAX to install")
+
+
 def launch(job: Job, flags: argparse.Namespace) -> None:
     if not job.dry_run:
         require_program("sbatch")

@@ -21,6 +21,17 @@ FETCH_PYTHON = (
 )
 
 
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    flag = parser.add_argument
+    flag("--zone", required=True)
+    flag("--project")
+    flag("--accelerator_type", required=True, help="such as v5litepod-16")
+    flag("--runtime_version", required=True, help="such as v2-alpha-tpuv5-lite")
+    flag("--spot", action="store_true", help="ask for Spot capacity when making the slice")
+    flag("--python", help="a Python of 3.11 or later on the workers (default: fetch one with uv)")
+    flag("--restarts", type=int, default=20, help="how many preemptions to outlive (default: 20)")
+
+
 def launch(job: Job, flags: argparse.Namespace) -> None:
     def gcloud(verb: str, *arguments: str) -> list[str]:
         return [
