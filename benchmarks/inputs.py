@@ -7,7 +7,7 @@ import numpy as np
 
 from gaitjax.config import Config
 from gaitjax.data import walkers
-from gaitjax.data.batches import Batches
+from gaitjax.data.batches import Batches, balanced
 from gaitjax.data.pose import pose_clip
 from gaitjax.data.walk import Labels, Walk
 
@@ -27,11 +27,11 @@ def batches(config: Config, joints: int = 0, steps: int = 10**6) -> Batches:
     """From 1,000 sequences in memory, which is more than a processor's cache holds."""
     data, stored = config.data, walks((80,) * 1000)
     clips = [pose_clip(walk.poses, joints, **config.model.pose) if joints else None for walk in stored]
+    labels = [index % max(data.identities, 32) for index in range(len(stored))]
     return Batches(
-        [index % max(data.identities, 32) for index in range(len(stored))],
+        labels,
         lambda index: (stored[index].silhouettes, clips[index]),
-        data.identities,
-        data.sequences,
+        balanced(labels, data.identities, data.sequences),
         data.frames,
         data.sampling,
         config.seed,

@@ -52,7 +52,7 @@ def loop(case: Case, side: str, folder: Path) -> Timed:
     """The loop's own `step_seconds`, with sampling, transfers and monitoring, against bare steps."""
     if side == "baseline":
         return _bare_steps(case, folder, LOOP_STEPS)
-    from gaitjax.training.loop import train
+    from gaitjax.training.loop import Hooks, train
 
     config, function, state = _training(case, folder)
     config.train.update(steps=LOOP_STEPS + 10, log_every=10, save_every=10**6)
@@ -62,7 +62,7 @@ def loop(case: Case, side: str, folder: Path) -> Timed:
         rows: dict[int, dict[str, float]] = {}
         with concurrent.futures.ThreadPoolExecutor(8) as pool:
             stream = map_ahead(pool, batches.__getitem__, range(config.train.steps))
-            train(config, function, state, stream, 0, rows.__setitem__, save=lambda step, state: None)
+            train(config, function, state, stream, 0, Hooks(rows.__setitem__, save=lambda step, state: None))
         return sum(10 * row["step_seconds"] for step, row in rows.items() if step > 10)
 
     return run
@@ -122,9 +122,7 @@ def _bare_steps(case: Case, folder: Path, count: int) -> Timed:
         nonlocal state
         with jax.set_mesh(mesh):
             for _ in range(count):
-                state, _ = update(
-                    state, batch, np.uint32(0), np.uint32(0), np.float32(config.optimizer.learning_rate)
-                )
+                state, _ = update(state, batch, np.uint32(0), np.uint32(1))
         jax.block_until_ready(state)
 
     return run

@@ -15,7 +15,7 @@ from typing import Any
 
 from benchmarks.cases import SUITES, Case
 from benchmarks.worker import OUT_OF_MEMORY
-from gaitjax.config.loading import split_overrides
+from gaitjax.config.overrides import split_overrides
 from gaitjax.runtime.huge_pages import TUNABLES
 
 Rounds = dict[str, list[dict[str, Any]]]  # By side.

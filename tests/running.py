@@ -10,9 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from gaitjax import cli, main
+from gaitjax import UserError, cli, main
 from gaitjax.common.trees import flatten
-from gaitjax.workdir import model_file
+from gaitjax.config.effects import has_effect
+from gaitjax.config.loading import as_written, overridden
+from gaitjax.config.overrides import split_overrides
+from gaitjax.runs.stored import open_model
 
 ROOT = Path(__file__).parents[1]
 
@@ -36,6 +39,7 @@ TINY = {
     "train.save_every": 2,
     "train.log_every": 1,
     "eval.enabled": False,
+    "eval.every": 0,
     "eval.references": False,
     "eval.max_frames": 8,
 }
@@ -45,8 +49,19 @@ def as_flags(overrides):
     return [f"--config.{key}={value}" for key, value in overrides.items()]
 
 
+def tiny(config, overrides=None):
+    """TINY and the overrides, without the keys of TINY that this config has no use for and would refuse."""
+    overrides = overrides or {}
+    try:
+        matters = has_effect(overridden(as_written(config)[0], TINY | overrides))
+    except UserError:  # The command under test will say so.
+        return TINY | overrides
+    return {key: value for key, value in TINY.items() if matters(key)} | overrides
+
+
 def training_flags(workdir, *flags, config="origins_demo"):
-    return [f"--config={config}", f"--workdir={workdir}", *as_flags(TINY), *map(str, flags)]
+    overrides, others = split_overrides(list(map(str, flags)))
+    return [f"--config={config}", f"--workdir={workdir}", *as_flags(tiny(config, overrides)), *others]
 
 
 def train(workdir, *flags, config="origins_demo"):
@@ -101,7 +116,7 @@ def results(folder):
 
 
 def weights(location, step=None):
-    return flatten(model_file.read(location, step).variables)
+    return flatten(open_model(location, step).variables)
 
 
 def same_weights(first, second):

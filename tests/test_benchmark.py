@@ -9,19 +9,19 @@ import pytest
 from benchmarks import host_work, model_work, run, worker
 from benchmarks.cases import SUITES, Case
 from tests.golden.cases import relative_error
-from tests.running import TINY, as_flags
+from tests.running import as_flags, tiny
 
 
 def test_the_command_compares_both_sides_without_tfds_or_grain(tmp_path, monkeypatch, capsys):
     for name in ("tensorflow_datasets", "grain"):
         (tmp_path / f"{name}.py").write_text("raise ImportError")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    run.main(["cpu", "--only=step deepgaitv2", "--rounds=1", *as_flags(TINY)])
+    run.main(["cpu", "--only=step deepgaitv2", "--rounds=1", *as_flags(tiny("deepgaitv2_gait3d"))])
     assert re.search(r"2×2×3, on .*\n  ours .* peak .*\n  baseline .* ÷ ours = \d", capsys.readouterr().out)
 
 
 def test_both_sides_embed_alike(tmp_path):
-    case = Case("embed_command", "gaitstr_demo", TINY, lengths=(5, 8))
+    case = Case("embed_command", "gaitstr_demo", tiny("gaitstr_demo"), lengths=(5, 8))
     worker.write_inputs(case, tmp_path)
     for side in case.sides:
         model_work.embed_command(case, side, tmp_path)()
@@ -40,7 +40,11 @@ def test_both_sides_supply_a_whole_batch(tmp_path):
 
 @pytest.mark.parametrize(
     "case",
-    [Case("loop", "origins_demo", TINY), Case("prepare", lengths=(5,) * 12), Case("config_error")],
+    [
+        Case("loop", "origins_demo", tiny("origins_demo")),
+        Case("prepare", lengths=(5,) * 12),
+        Case("config_error"),
+    ],
     ids=lambda case: case.work,
 )
 def test_the_other_work_runs_on_both_sides(case, tmp_path):

@@ -16,16 +16,16 @@ from benchmarks import run as benchmark
 from gaitjax import config as configs
 from gaitjax import main
 from gaitjax.common.trees import flatten
-from gaitjax.config import ablations, loading
+from gaitjax.config import ablations
+from gaitjax.config.overrides import as_flat, split_overrides
 from gaitjax.evaluation import embeddings_file
 from gaitjax.inference import opengait
 from tests import miniatures
-from tests.running import ROOT, TINY, as_flags, gaitjax
+from tests.running import ROOT, TINY, as_flags, gaitjax, tiny
 from tests.tiny_models import random_model, tiny_config
 from tests.trees import masks, poses, write_tree
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-SMALL = as_flags(TINY | {"eval.enabled": True})
 DOWNLOADS = {
     "casia_b": "CASIA-B",
     "ou_mvlp": "OU-MVLP",
@@ -57,26 +57,39 @@ def readers_files(tmp_path_factory):
 
     stored = random_model(tiny_config("deepgaitv2_gait3d"))
     arrays, tensors = flatten(stored.variables), {}
-    for name, key in opengait.torch_keys(stored.architecture, arrays, gaitbase=False).items():
+    for name, key in opengait.torch_keys(stored.architecture, arrays).items():
         value = np.moveaxis(arrays[name], (-1, -2), (0, 1)) if arrays[name].ndim == 5 else arrays[name]
         tensors[key] = torch.tensor(value.ravel() if "bn1d" in key else value)
     torch.save({"model": tensors}, root / "DeepGaitV2-60000.pt")
     return root
 
 
+def made_small(flags):
+    """The command at a tiny size, with the rest of what the page asks for."""
+    overrides, others = split_overrides(flags)
+    name = re.search(r"--config[= ](\S+)", " ".join(others))[1]
+    varied = re.findall(r"--vary[= ]([\w.]+)=", " ".join(others))
+    overrides = {key: value for key, value in overrides.items() if key not in TINY} | {"eval.enabled": True}
+    overrides |= {key: 2 for key in overrides.keys() & {"data.validation_subjects", "optimizer.warmup_steps"}}
+    return [
+        *others,
+        *as_flags({key: value for key, value in tiny(name, overrides).items() if key not in varied}),
+    ]
+
+
 def run_command(words):
     match words:
         case ["python", "-m", "gaitjax.main", *flags]:
-            assert main.run([*flags, *SMALL]) == 0
+            assert main.run(made_small(flags)) == 0
         case ["python", "-m", "benchmarks.run", *flags]:  # test_benchmark.py runs the cases.
             benchmark.main([*flags, "--only=nothing"])
         case ["gaitjax", "sweep", *flags]:
-            gaitjax("sweep", *flags, *SMALL, "--seeds=0")
+            gaitjax("sweep", *made_small(flags), "--seeds=0")
         case ["gaitjax", "plan", *flags]:
-            gaitjax("plan", *flags, *SMALL, "--config.data.identities=4")
+            gaitjax("plan", *made_small(flags), "--config.data.identities=4")
         case ["gaitjax", *arguments]:
             assert arguments[0] != "launch" or "--dry_run" in arguments
-            gaitjax(*arguments, *SMALL * ("--config" in arguments))
+            gaitjax(*(made_small(arguments) if "--config" in arguments else arguments))
         case ["make", target]:  # CI runs `test` and `lint` itself.
             recipe = subprocess.check_output(["make", "-snBC", ROOT, target, "FLAGS="], text=True)
             if target == "demo":
@@ -121,5 +134,5 @@ def test_links_lead_somewhere(page):
 
 def test_every_key_and_table_is_in_the_manual():
     text = "".join(page.read_text() for page in PAGES)
-    keys = set(loading.as_flat(configs.defaults())) - {"name", "recipe"}
+    keys = set(as_flat(configs.defaults())) - {"name", "recipe"}
     assert [name for name in (*keys, *ablations.TABLES) if f"`{name}`" not in text] == []

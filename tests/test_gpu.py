@@ -9,7 +9,7 @@ import pytest
 
 from gaitjax.inference import opengait
 from gaitjax.inference.model import Model
-from gaitjax.training.loop import train
+from gaitjax.training.loop import Hooks, train
 from gaitjax.training.step import TrainStep
 from tests.golden.cases import load_case, relative_error
 from tests.tiny_models import MODELS, random_batch, random_model, tiny_config
@@ -46,7 +46,7 @@ def test_the_loop_starts_in_bfloat16_as_in_float32_and_learns_a_batch(name):
     for dtype in (np.float32, jax.numpy.bfloat16):
         rows, state = {}, jax.device_get(step.initial_state(stored.variables))
         function = dataclasses.replace(step, dtype=dtype)
-        state = train(config, function, state, batches, 0, rows.__setitem__, lambda *_: None)[1]
+        state = train(config, function, state, batches, 0, Hooks(rows.__setitem__, lambda *_: None))[1]
         assert rows[60]["loss"] < 0.7 * rows[1]["loss"]
         assert {leaf.dtype.name for leaf in jax.tree.leaves((state.params, state.batch_stats))} == {"float32"}
         first.append(rows[1]["loss"])

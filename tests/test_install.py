@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from tests.running import ROOT, TINY, as_flags, logged
+from tests.running import ROOT, as_flags, logged, tiny
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
@@ -39,5 +39,5 @@ def test_the_demo_runs_from_an_install(source, origins_run, tmp_path):
     found = python("-c", "from gaitjax.config import loading; print(loading.find('gaitbase_grew'))")
     assert found.startswith(str(site))
     assert "prepare" in python(site / "bin/gaitjax", "--help")
-    python("-m", "gaitjax.main", "--config=origins_demo", *as_flags(TINY))
+    python("-m", "gaitjax.main", "--config=origins_demo", *as_flags(tiny("origins_demo")))
     assert logged(empty / "runs/origins_demo")[0]["loss"] == logged(origins_run)[0]["loss"]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gaitjax import config as configs
 from gaitjax.common.trees import flatten, nest
-from gaitjax.models.architecture import Architecture
+from gaitjax.config.loading import as_written, overridden
 from gaitjax.models.build import variable_shapes
+from gaitjax.runs.plan import assumed_architecture
 from gaitjax.workdir.model_file import StoredModel
 from tests.running import TINY
 
@@ -24,13 +24,12 @@ MODELS = {
 
 
 def tiny_config(name, overrides=None):
-    return configs.load(name, TINY | (overrides or {}))
+    return overridden(as_written(name)[0], TINY | (overrides or {}))
 
 
 def random_model(config, classes=5):
     """An array depends on its name and shape alone, so variants share whatever layers they share."""
-    joints = (18 if config.data.name == "ou_mvlp" else 17) if config.model.name == "gaitstr" else 0
-    architecture = Architecture(config.model.to_dict(), classes, joints)
+    architecture = assumed_architecture(config, classes)
     variables = {}
     for name, leaf in flatten(variable_shapes(architecture)).items():
         rng = np.random.default_rng(list(name.encode()))

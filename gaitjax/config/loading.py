@@ -96,7 +96,8 @@ def differences(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
 
 def departures(config: Config) -> list[str]:
     """Each way in which a config trains or scores differently from the recipe that it started from."""
-    harmless = {"name", "data.dir", "train.save_every", "train.log_every", "train.remat", "eval.enabled"}
+    harmless = {"name", "data.dir", "train.save_every", "train.log_every", "train.remat"}
+    harmless |= {"eval.enabled", "eval.every", "eval.references"}
     if config.optimizer.schedule != "piecewise":
         harmless.add("train.milestones")
     return [

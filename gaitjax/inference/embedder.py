@@ -13,10 +13,10 @@ from gaitjax.common.errors import UserError, some
 from gaitjax.common.trees import Variables, flatten
 from gaitjax.data.inputs import side_cut
 from gaitjax.data.pose import pose_clip
-from gaitjax.layers.heads import free_lunch_basis
 from gaitjax.models import Batch
 from gaitjax.models.architecture import Architecture
 from gaitjax.models.build import build, plots
+from gaitjax.models.heads import free_lunch_basis
 from gaitjax.runtime import devices
 
 FRAMES_PER_ACCELERATOR = 2048  # In one batch. One sequence already fills a CPU, so a CPU does not batch.

@@ -127,8 +127,11 @@ class _Monitor:
     def off_the_clock(self) -> Iterator[None]:
         began = time.perf_counter()
         yield
-        self._logged = self._logged[0], self._logged[1] + time.perf_counter() - began
-        self.progress.unpause()
+        paused = time.perf_counter() - began
+        self._logged = self._logged[0], self._logged[1] + paused
+        if not self.progress.disable:
+            self.progress.start_t += paused
+            self.progress.last_print_t += paused
 
     def add(self, step: int, metrics: Any) -> None:
         self._running.append((step, metrics))

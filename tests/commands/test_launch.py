@@ -10,7 +10,7 @@ import pytest
 
 from gaitjax import UserError
 from gaitjax.commands.launch import tpu
-from tests.running import ROOT, TINY, as_flags, free_port, gaitjax, logged
+from tests.running import ROOT, as_flags, free_port, gaitjax, logged, tiny
 from tests.trees import write
 
 AWKWARD = "a b'c\"$(HOME);`x`&$HOME"
@@ -50,7 +50,7 @@ def vendor(tmp_path, monkeypatch, buckets, walkers):
 
 
 def launch(*flags, config="origins_demo"):
-    gaitjax("launch", *flags, f"--config={config}", *as_flags(TINY))
+    gaitjax("launch", *flags, f"--config={config}", *as_flags(tiny(config)))
 
 
 def test_a_tpu_slice_is_made_again_after_a_preemption(vendor, buckets, origins_run):
@@ -84,7 +84,7 @@ def test_a_slurm_job_is_requeued_and_its_tasks_find_each_other(vendor, tmp_path,
 def test_a_dry_run_prints_and_does_nothing(target, vendor, tmp_path, capsys):
     before = set(tmp_path.iterdir())
     launch(*target, "--workdir=gs://b/run", "--dry_run")
-    assert "-m gaitjax.main --config=origins_demo.py --workdir=gs://b/run" in capsys.readouterr().out
+    assert "-m gaitjax.main --config=config.json --workdir=gs://b/run" in capsys.readouterr().out
     assert (vendor(), set(tmp_path.iterdir())) == ([], before)
 
 

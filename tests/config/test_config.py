@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from gaitjax import UserError, config
-from gaitjax.config.loading import built_in, split_overrides
+from gaitjax.config.loading import built_in
+from gaitjax.config.overrides import split_overrides
 from tests.running import ROOT, gaitjax
 from tests.trees import write, write_tree
 
@@ -37,7 +38,7 @@ def test_overrides_in_their_usual_spellings():
         "--config.model.gaitstr.decoder_inputs=('skeleton',)",
     ]
     overrides, others = split_overrides(flags)
-    loaded = config.load("origins_gait3d", overrides)
+    loaded = config.load("gaitstr_gait3d", overrides)
     assert (loaded.seed, loaded.train.remat, loaded.optimizer.learning_rate, others) == (
         3,
         True,

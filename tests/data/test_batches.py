@@ -9,7 +9,7 @@ import pytest
 
 from gaitjax.data import augment
 from gaitjax.data.align import align
-from gaitjax.data.batches import Batches, sample_frames
+from gaitjax.data.batches import Batches, balanced, sample_frames
 from gaitjax.data.inputs import side_cut
 from tests.trees import masks
 
@@ -34,7 +34,9 @@ def test_batches_are_balanced_repeatable_and_the_same_in_shares(seed):
                 np.uint8(np.arange(5 + index)[:, None, None]), (5 + index, 64, 64)
             ), np.full((2, 17, 2), index)
 
-        return Batches(labels, read, identities, sequences, 6, "ordered", seed, 10**6, share)
+        return Batches(
+            labels, read, balanced(labels, identities, sequences), 6, "ordered", seed, 10**6, share
+        )
 
     whole = batches()[step]
     assert sorted(collections.Counter(whole["labels"]).values()) == [sequences] * identities

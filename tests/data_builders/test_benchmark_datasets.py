@@ -78,7 +78,7 @@ def test_the_owners_files_and_opengaits_pickles_give_one_dataset_that_trains(dat
     scores, printed = results(tmp_path / "run"), capsys.readouterr().out
     assert 0 <= scores[KEYS[dataset]] <= 100
     assert (scores["run"]["step"], {scores["run"]["fingerprint"]}) == (4, fingerprints)
-    assert "(published)" in printed
+    assert "(published)" not in printed and "test subjects are scored" in printed
     assert f"Departs from the {config} recipe: data.frames = 3 (recipe: 30)" in printed
     if dataset == "grew":
         rows = zipfile.ZipFile(tmp_path / "run/submission.zip").read("submission.csv").decode().splitlines()

@@ -40,7 +40,7 @@ def test_golden_protocols(name, tmp_path, capsys):
         value for key, value in expected.items() if key.startswith(headline) and key.endswith("rank1")
     ]
     assert scores["rank1"] == pytest.approx(np.mean(conditions), abs=0.01)
-    assert "(published)" in capsys.readouterr().out
+    assert "(published)" not in capsys.readouterr().out  # These cases have only a few of the subjects.
     if name == "ou_mvlp":
         assert scores["nm_matched/rank1"] > scores["nm/rank1"]
 
@@ -86,15 +86,15 @@ def walks(types=("nm-01", "nm-05"), views=("000", "090", "180")):
 
 def test_collapsed_embeddings_score_nothing():
     embeddings, labels = walks()
-    assert score(embeddings, labels, protocols.FIXED["casia_b"]).metrics == {"nm/rank1": 100, "rank1": 100}
-    assert score(0 * embeddings, labels, protocols.FIXED["casia_b"]).metrics["rank1"] == 0
+    assert score(embeddings, labels, protocols.FIXED["casia_b"]).metrics["nm/rank1"] == 100
+    assert score(0 * embeddings, labels, protocols.FIXED["casia_b"]).metrics["nm/rank1"] == 0
 
 
 def test_an_empty_cell_is_reported_and_left_out():
     embeddings, labels = walks()
     rows = [row for row, item in enumerate(labels) if item[1:] != ("nm-05", "090")]
     scores = score(embeddings[rows], [labels[row] for row in rows], protocols.FIXED["casia_b"])
-    assert scores.metrics["rank1"] == 100
+    assert scores.metrics["nm/rank1"] == 100
     assert "nm: 2 empty view cells are left out of the mean: 090→000, 090→180." in scores.notes
     assert any(note.startswith("bg has no score") for note in scores.notes)
 
@@ -103,7 +103,7 @@ def test_the_folder_protocol_follows_the_data():
     embeddings, labels = walks(types=("w10", "w2", "x1"), views=("",))
     protocol = protocols.build({"name": "folder"}, labels)
     assert {labels[row].type for row in protocol.conditions[0].gallery.rows(labels)} == {"w2"}
-    assert score(embeddings, labels, protocol).metrics.keys() == {
+    assert score(embeddings, labels, protocol).columns == [
         "rank1",
         "rank5",
         "rank10",
@@ -111,11 +111,12 @@ def test_the_folder_protocol_follows_the_data():
         "minp",
         "w/rank1",
         "x/rank1",
-    }
-    embeddings, labels = walks()
-    assert list(score(embeddings, labels, protocols.build({"name": "folder"}, labels)).matrices) == [
-        "overall"
     ]
+    embeddings, labels = walks()
+    assert (
+        "matrix"
+        in score(embeddings, labels, protocols.build({"name": "folder"}, labels)).conditions["overall"]
+    )
 
 
 def test_a_name_cannot_become_a_formula_in_the_submission():
@@ -131,7 +132,7 @@ def test_a_name_cannot_become_a_formula_in_the_submission():
         ({"embeddings": np.full((18, 1, 2), np.nan)}, "casia_b", "not finite"),
         ({"views": np.array(["0"])}, "casia_b", "18 embeddings"),
         ({"views": np.array([None] * 18)}, "casia_b", "plain arrays"),
-        ({}, "ccpg", "No test subject"),
+        ({}, "ccpg", "no test subject"),
         ({}, "gait3d", "--partition"),
         ({}, "casia", "no protocol"),
     ],

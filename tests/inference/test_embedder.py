@@ -12,6 +12,7 @@ from gaitjax.inference.embedder import Clip, Embedder, inference_variables, padd
 from gaitjax.layers import pooling
 from gaitjax.models import Batch
 from gaitjax.models.build import build
+from gaitjax.runtime import devices
 from tests.golden.cases import relative_error
 from tests.tiny_models import MODELS, random_batch, random_model, tiny_config
 
@@ -21,7 +22,7 @@ def embedding_function(stored):
         build(stored.architecture),
         inference_variables(stored.architecture, stored.variables),
     )
-    return jax.jit(lambda *inputs: network.apply(variables, scaled(Batch(*inputs), np.float32)))
+    return devices.jit(lambda *inputs: network.apply(variables, scaled(Batch(*inputs), np.float32)), "cpu")
 
 
 @pytest.mark.parametrize("name", MODELS)

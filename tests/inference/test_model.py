@@ -155,7 +155,10 @@ def test_files_that_are_not_models_are_named(origins_run, tmp_path):
     metadata = json.loads(str(arrays["metadata"]))
     marker = tmp_path / "ran"
     write(tmp_path / "code.py", f"open({str(marker)!r}, 'w')")
-    np.savez(tmp_path / "later.npz", **arrays | {"metadata": json.dumps(metadata | {"format_version": 2})})
+    np.savez(
+        tmp_path / "later.npz",
+        **arrays | {"metadata": json.dumps(metadata | {"format_version": model_file.FORMAT_VERSION + 1})},
+    )
     np.savez(
         tmp_path / "foreign.npz",
         **arrays | {"metadata": json.dumps(metadata | {"model": {"name": f"{tmp_path}/code.py:x"}})},

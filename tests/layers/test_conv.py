@@ -4,11 +4,16 @@ import jax
 import numpy as np
 import pytest
 from jax import lax
+from jax.sharding import AbstractMesh, NamedSharding, PartitionSpec
 
-from gaitjax.layers.conv import Conv, convolve
+from gaitjax.layers.conv import Conv
+from gaitjax.layers.cpu.conv import convolve
 from gaitjax.layers.native_conv import Window, native
+from gaitjax.models import Batch
+from gaitjax.models.build import build
 from gaitjax.runtime import devices
 from tests.golden.cases import relative_error
+from tests.tiny_models import random_model, tiny_config
 
 CASES = {
     "winograd": ((2, 5, 16, 11, 6), (1, 3, 3, 6, 4), (1, 1, 1), (0, 1, 1)),
@@ -63,11 +68,15 @@ def test_a_single_frame_meets_the_middle_of_the_kernel(size, strides):
 
 
 @pytest.mark.parametrize(("platform", "is_native"), [("cpu", False), ("cuda", True), ("tpu", True)])
-def test_the_route_follows_the_platform_lowered_for(platform, is_native):
-    x_shape, kernel_shape, *window = CASES["winograd"]
-    loss = jax.jit(jax.grad(lambda x, kernel: convolve(x, kernel, Window(*window)).sum() ** 2, (0, 1)))
-    shapes = [jax.ShapeDtypeStruct(shape, np.float32) for shape in (x_shape, kernel_shape)]
-    text = loss.trace(*shapes).lower(lowering_platforms=(platform,)).as_text()
+def test_only_a_cpus_program_has_the_cpus_route(platform, is_native):
+    x, kernel = (jax.ShapeDtypeStruct(shape, np.float32) for shape in CASES["winograd in time"][:2])
+
+    def loss(x, kernel):
+        return Conv(5, (3, 3, 3)).apply({"params": {"kernel": kernel}}, x).sum() ** 2
+
+    assert ("custom_vjp" in str(devices.jit(loss, platform).trace(x, kernel).jaxpr)) != is_native
+    traced = devices.jit(jax.grad(loss, (0, 1)), platform).trace(x, kernel)
+    text = traced.lower(lowering_platforms=(platform,)).as_text()
     assert ("stablehlo.convolution" in text) == is_native
     assert ("stablehlo.while" in text) != is_native
 
@@ -75,3 +84,21 @@ def test_the_route_follows_the_platform_lowered_for(platform, is_native):
 def test_xla_accepts_every_tuning_option():
     """One that it does not is dropped without a word, which only a benchmark would show."""
     assert {platform: devices._tuning(platform) for platform in devices.TUNING} == devices.TUNING
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_an_accelerators_program_takes_jvp_and_a_mesh_of_two_axes(platform):
+    stored = random_model(tiny_config("origins_gait3d"))
+    mesh = AbstractMesh((2, 4), ("data", "model"))
+
+    def tangent(clips):
+        return jax.jvp(
+            lambda x: build(stored.architecture).apply(stored.variables, Batch(x))[0], (clips,), (clips,)
+        )[1]
+
+    clips = jax.ShapeDtypeStruct(
+        (2, 3, 64, 44), np.float32, sharding=NamedSharding(mesh, PartitionSpec("data"))
+    )
+    with jax.sharding.use_abstract_mesh(mesh):
+        text = devices.jit(tangent, platform).trace(clips).lower(lowering_platforms=(platform,)).as_text()
+    assert "stablehlo.convolution" in text and "manual_computation" not in text

@@ -17,6 +17,8 @@ from gaitjax.data.inputs import side_cut
 from gaitjax.models import Batch
 from gaitjax.models.build import build, initialise
 from gaitjax.models.gaitstr import SMOOTHING_WINDOWS, smooth
+from gaitjax.models.origins import UnifiedTemplate
+from gaitjax.runtime import devices
 from gaitjax.training.step import TrainStep
 from tests.golden.cases import relative_error
 from tests.tiny_models import random_batch, random_model, tiny_config
@@ -35,7 +37,7 @@ def row_config(method, row, **more):
     overrides = (
         SMALLEST
         | {"model.encoder.widths": WIDTHS[method]}
-        | ablations.resolved(ROWS[method, row], "baseline")
+        | ablations.resolved(ROWS[method, row], tiny_config("gaitstr_demo"))
     )
     return tiny_config(f"{method}_demo", overrides | more)
 
@@ -48,10 +50,10 @@ def jitted_step(method, row, remat):
     step = dataclasses.replace(TrainStep.of(config, stored.architecture, "cpu"), augmentation=Augmentation())
     batch = random_batch(stored, frames=config.data.frames // 10)
 
-    @jax.jit
+    @functools.partial(devices.jit, platform="cpu")
     def update(state, batch, weights):
-        objective = dataclasses.replace(step.objective, **weights)
-        return dataclasses.replace(step, objective=objective)(state, batch, 0, 1, 0.1)
+        objective = dataclasses.replace(step.objective, weights=weights)
+        return dataclasses.replace(step, objective=objective)(state, batch, 0, 1)
 
     return stored, functools.partial(update, step.initial_state(stored.variables), batch)
 
@@ -62,7 +64,7 @@ def one_step(method, row, remat=False):
     only_weights = all(key.startswith("loss.") for key in ROWS[method, row])
     stored, update = jitted_step(method, "full" if only_weights else row, remat)
     objective = TrainStep.of(row_config(method, row), stored.architecture, "cpu").objective
-    state, metrics = update({key: value for key, value in vars(objective).items() if key.endswith("weight")})
+    state, metrics = update(objective.weights)
     return flatten(stored.variables["params"]), flatten(jax.device_get(state.params)), jax.device_get(metrics)
 
 
@@ -106,7 +108,7 @@ def test_origins_switches():
     assert modules("baseline", "origins") == set()
     for row, heads, timesteps in (("heads_8", 8, 16), ("timesteps_8", 2, 8), ("timesteps_32", 2, 32)):
         stored = random_model(row_config("origins", row))
-        module = build(stored.architecture).backbone.unified_template
+        module = UnifiedTemplate(**stored.architecture.model["origins"])
         variables = {"params": stored.variables["params"]["backbone"]["unified_template"]}
         apply = jax.jit(functools.partial(module.apply, mutable="intermediates"))
         recorded = apply(variables, np.ones((400, 1, 4, 32)), None, rngs={"noise": jax.random.key(0)})[1][

@@ -61,7 +61,7 @@ def by_loops(params, timesteps, tied, scaled):
 
 @pytest.mark.parametrize(("tied", "scaled"), [(False, False), (True, True)])
 def test_equations_2_to_9(tied, scaled):
-    module = origins.UnifiedTemplate(heads=Z, tied=tied, scaled=scaled)
+    module = origins.UnifiedTemplate(Z, 16, diffuse=True, transfer=True, tied=tied, scaled=scaled)
     params = random_params(module)
     features, recorded = jax.jit(
         lambda: module.apply({"params": params}, FRAMES, None, rngs=NOISE, mutable="intermediates")
@@ -74,7 +74,7 @@ def test_equations_2_to_9(tied, scaled):
 
 
 def test_gradient_reaches_the_frames_through_the_query_and_not_the_target():
-    module = origins.UnifiedTemplate(heads=Z)
+    module = origins.UnifiedTemplate(Z, 16, diffuse=True, transfer=True, tied=False, scaled=False)
     params = random_params(module)
 
     @jax.jit

@@ -11,7 +11,8 @@ import time
 import numpy as np
 import pytest
 
-from tests.running import finish, gaitjax, logged, same_weights, start, train, wait_for, weights
+from gaitjax import UserError
+from tests.running import finish, gaitjax, logged, results, same_weights, start, train, wait_for, weights
 from tests.trees import write
 
 KILLS = int(os.environ.get("GAITJAX_TEST_KILLS", "3"))
@@ -102,8 +103,11 @@ def test_another_run_is_refused_with_the_difference_but_a_longer_one_goes_on(fin
     output = finish(start(finished, "--config.model.head.dim=6", f"--config.data.dir={tmp_path}"), status=2)
     assert "model.head.dim: 8 then, 6 now" in output and "the dataset's fingerprint" in output
     assert contents(finished) == before
-    train(finished, "--config.train.steps=6", "--config.train.milestones=5")
-    assert [line["learning_rate"] for line in logged(finished)][3:] == pytest.approx([0.01] * 3)
+    with pytest.raises(UserError, match=r"its rate fell at \(3,\), but train.milestones has \(\)"):
+        train(finished, "--config.train.steps=6", "--config.train.milestones=5")
+    train(finished, "--config.train.steps=6", "--config.train.milestones=3,5")
+    assert [line["learning_rate"] for line in logged(finished)][3:] == pytest.approx([0.01, 0.01, 0.001])
+    assert results(finished / "eval/step-4")["run"]["step"] == 4 and not (finished / "results.json").exists()
 
 
 @pytest.mark.parametrize("damage", ["truncated", "one byte"])

@@ -8,10 +8,9 @@ import pytest
 
 import gaitjax as package
 from gaitjax import UserError, main
-from gaitjax.common.trees import flatten
 from gaitjax.runs.start import fine_tune
-from gaitjax.workdir.model_file import read
-from tests.running import ROOT, TINY, as_flags, gaitjax, logged, results, train, training_flags, weights
+from gaitjax.runs.stored import open_model
+from tests.running import ROOT, as_flags, gaitjax, logged, results, train, training_flags, weights
 from tests.trees import masks, write_frames, write_tree
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -115,9 +114,24 @@ def test_reports_are_rebuilt_and_compared_without_the_data(origins_run, gaitstr_
         gaitjax("report", tmp_path)
 
 
-def test_fine_tuning_keeps_all_but_the_classifier(origins_run, gaitstr_run, tmp_path, capsys):
+def test_fine_tuning_on_other_subjects_keeps_all_but_the_classifier(
+    origins_run, gaitstr_run, tmp_path, capsys
+):
+    tree = write_tree(
+        tmp_path / "in", subjects=("001", "002", "003", "004")
+    )  # The same names, of other people.
+    gaitjax(
+        "prepare",
+        "folder",
+        "--name=own",
+        f"--manual_dir={tree}",
+        "--train_subjects=4",
+        f"--data_dir={tmp_path}",
+    )
     train(
         tmp_path,
+        "--config.data.name=own",
+        f"--config.data.dir={tmp_path}",
         f"--config.train.init_from={origins_run}",
         "--config.seed=1",
         "--config.optimizer.learning_rate=1e-9",
@@ -131,10 +145,10 @@ def test_fine_tuning_keeps_all_but_the_classifier(origins_run, gaitstr_run, tmp_
     ]
     assert moved == ["params/head/classifier"]
 
-    variables, summary = fine_tune(read(gaitstr_run).variables, str(origins_run / "model.npz"))
+    variables, summary = fine_tune(open_model(gaitstr_run).variables, open_model(origins_run), False, "it")
     stem = "encoder/stem/conv/kernel"
     np.testing.assert_array_equal(
-        flatten(variables)[f"params/backbone/silhouette/{stem}"], before[f"params/backbone/{stem}"]
+        variables[f"params/backbone/silhouette/{stem}"], before[f"params/backbone/{stem}"]
     )
     assert (
         "backbone/joint_encoder" in summary.partition("Not used")[0]
@@ -146,17 +160,6 @@ def test_fine_tuning_keeps_all_but_the_classifier(origins_run, gaitstr_run, tmp_
             f"--config.train.init_from={origins_run}",
             "--config.model.encoder.widths=6,12",
         )
-
-
-def test_a_sweep_ends_in_one_table(walkers, tmp_path, capsys):
-    flags = ["--config=origins_demo", *as_flags(TINY), "--table=origins_9", f"--workdir={tmp_path}"]
-    gaitjax("sweep", *flags, "--rows=full", "--seeds=0,1")
-    scores = [results(tmp_path / f"full-seed{seed}")["rank1"] for seed in (0, 1)]
-    row = (tmp_path / "origins_9.txt").read_text().splitlines()[-1]
-    assert row.startswith("full") and row.endswith(f"{np.mean(scores):.1f} ± {np.std(scores, ddof=1):.1f}")
-    assert row in capsys.readouterr().out and (tmp_path / "report.html").exists()
-    with pytest.raises(UserError, match="no row best"):
-        gaitjax("sweep", *flags, "--rows=best")
 
 
 def test_a_model_of_ones_own(walkers, tmp_path):

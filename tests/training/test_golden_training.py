@@ -1,6 +1,7 @@
 """Losses, gradients and updates equal the reference implementations'."""
 
 import dataclasses
+import functools
 import json
 
 import jax
@@ -12,6 +13,7 @@ from benchmarks import torch_baseline
 from gaitjax.common.trees import flatten
 from gaitjax.inference import opengait
 from gaitjax.models import Batch
+from gaitjax.runtime import devices
 from gaitjax.training.step import State, TrainStep
 from tests.golden.cases import TRAINING_CASES, load_case
 from tests.training.test_losses import triplet_by_loops
@@ -29,12 +31,10 @@ def set_up(name, dtype):
         key: case[f"train/{key}"] for key in ("silhouettes", "labels", "joints") if f"train/{key}" in case
     }
 
-    @jax.jit
+    @functools.partial(devices.jit, platform="cpu")
     def update(state):
         gradients, batch_stats, metrics = step.gradients(state, batch, jax.random.key(0))
-        params, moments = step.optimizer.update(
-            state.params, gradients, state.optimizer, step.optimizer.learning_rate
-        )
+        params, moments = step.optimizer.update(state.params, gradients, state.optimizer, 1)
         return State(params, batch_stats, moments), gradients, (metrics["triplet"], metrics["cross_entropy"])
 
     return case, stored, step, batch, update, step.initial_state(jax.tree.map(dtype, stored.variables))
@@ -43,7 +43,7 @@ def set_up(name, dtype):
 @pytest.mark.parametrize("name", TRAINING_CASES)
 def test_the_first_update_matches_the_reference(name):
     case, stored, step, batch, update, state = set_up(name, np.float32)
-    keys = opengait.torch_keys(stored.architecture, flatten(stored.variables), gaitbase=False)
+    keys = opengait.torch_keys(stored.architecture, flatten(stored.variables))
 
     def norms(variables):
         return {keys[name]: np.linalg.norm(np.float64(value)) for name, value in flatten(variables).items()}
