@@ -3,6 +3,7 @@
 import json
 import pickle
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,6 +11,8 @@ from PIL import Image
 
 from gaitjax.data.dataset import Dataset
 from gaitjax.data.layout import folder_layout
+
+INPUTS = Path(__file__).parent / "inputs"
 
 
 def masks(name, frames=6, size=(80, 60)):
@@ -23,6 +26,20 @@ def masks(name, frames=6, size=(80, 60)):
         for side in (-1, 1):
             cv2.line(mask, (x, 42), (x + side * stride, foot), 255, 4)
     return stack
+
+
+def figure(time, x, ground=150, height=100, size=(180, 320)):
+    """One frame of a stick figure that strides as time passes."""
+    mask, unit = np.zeros(size, np.uint8), height / 100
+
+    def at(across, up):
+        return round(x + across * unit), round(ground - up * unit)
+
+    cv2.circle(mask, at(0, 91), round(8 * unit), 255, -1)
+    cv2.line(mask, at(0, 78), at(0, 48), 255, round(17 * unit))
+    for side in (-1, 1):
+        cv2.line(mask, at(0, 48), at(side * (5 + 18 * abs(np.sin(time / 4))), 3), 255, round(7 * unit))
+    return mask
 
 
 def poses(name, frames=6, joints=17):

@@ -36,11 +36,16 @@ def require_length(frames: int, name: str) -> None:
         )
 
 
-def as_mask(pixels: np.ndarray, lossy: bool = False, clean: bool = False) -> np.ndarray:
-    """[H, W] or [H, W, 3 or 4] -> uint8 [H, W], white on black. `clean` admits what cleaning can mend."""
-    grey = to_bytes(pixels) if pixels.ndim == 2 else _from_colour(pixels, clean)
-    if clean:
-        grey = without_borders(grey)
+def as_mask(pixels: np.ndarray, lossy: bool = False, removed: set[str] | None = None) -> np.ndarray:
+    """[H, W] or [H, W, 3 or 4] -> uint8 [H, W], white on black.
+
+    With `removed`, the mask is to be cleaned: haze is admitted, and what is taken off here is added to it.
+    """
+    clean = removed is not None
+    grey = to_bytes(pixels) if pixels.ndim == 2 else _from_colour(pixels, removed)
+    if removed is not None and (bare := without_borders(grey)) is not grey:
+        removed.add("borders")
+        grey = bare
     # Every pixel of a photograph or an inverted mask is lit, so most masks need no closer look.
     if 3 * cv2.countNonZero(grey) > grey.size:
         _require_white_on_black(grey, 1 if clean and _has_two_tones(grey) else 0.3)
@@ -87,7 +92,7 @@ def to_bytes(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.rint(values * np.float32(255 / float(white))), np.uint8)
 
 
-def _from_colour(pixels: np.ndarray, clean: bool) -> np.ndarray:
+def _from_colour(pixels: np.ndarray, removed: set[str] | None) -> np.ndarray:
     red, green, blue = cv2.split(to_bytes(pixels[..., :3]))
     grey = cv2.max(cv2.max(red, green), blue)
     if pixels.shape[-1] == 4 and pixels[..., 3].min() < pixels[..., 3].max():
@@ -97,7 +102,9 @@ def _from_colour(pixels: np.ndarray, clean: bool) -> np.ndarray:
     coloured = (grey > 32) & (cv2.subtract(grey, cv2.min(cv2.min(red, green), blue)) > 32)
     if not coloured.any():
         return grey
-    if clean and np.sum(~coloured & (grey > 200)) > np.sum(coloured) / 2 and np.median(grey) <= 32:
+    is_overlay = np.sum(~coloured & (grey > 200)) > np.sum(coloured) / 2 and np.median(grey) <= 32
+    if removed is not None and is_overlay:
+        removed.add("specks or overlays")
         return np.where(coloured, grey.min(), grey)  # A white figure under a coloured overlay.
     figure = grey > grey.max() // 2
     if max(channel[grey > 32].std() for channel in (red, green, blue)) > 20 or figure.all():

@@ -31,6 +31,7 @@ class _Id(NamedTuple):
 
     number: int
     name: str
+    removed: set[str]  # The kinds of noise that were in it.
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -82,8 +83,9 @@ def _masks(frames: Iterable[Frame], clean: bool, notes: list[Note]) -> Iterator[
     refused: list[tuple[str, masks.NotAMask]] = []
     good = empty = 0
     for frame in frames:
+        removed: set[str] = set()
         try:
-            mask = masks.as_mask(*frame.decode(), clean)
+            mask = masks.as_mask(*frame.decode(), removed if clean else None)
         except masks.BadValues as problem:
             raise UserError(f"{frame.name} is {problem}.") from None
         except masks.NotAMask as problem:
@@ -95,7 +97,7 @@ def _masks(frames: Iterable[Frame], clean: bool, notes: list[Note]) -> Iterator[
             notes.append(Note("frames dropped as truncated or unreadable", frame.name))
         else:
             good += 1
-            yield _Id(frame.number, frame.name), mask
+            yield _Id(frame.number, frame.name, removed), mask
     # A few may be failures of the segmenter, but most are a mistake.
     if len(refused) - empty > good or (refused and not good):
         raise UserError("{} is {}.".format(*refused[-1]))
@@ -107,10 +109,10 @@ def _cleaned(
 ) -> Iterator[tuple[_Id, np.ndarray]]:
     """Each mask with only the walker in it. Fills `places`."""
     frames, scenes, held = [], [], 0
-    counts: collections.Counter[str] = collections.Counter()
     for frame, mask in usable:
         levelled = background.on_black(mask)
-        counts["a background that was not black"] += levelled is not mask
+        if levelled is not mask:
+            frame.removed.add("a background that was not black")
         scene = Scene(levelled)
         if not scene.piece_count:
             yield frame, levelled
@@ -124,16 +126,18 @@ def _cleaned(
     for index, (frame, scene) in enumerate(zip(frames, scenes, strict=True)):
         if figure := choice.figures.get(index):
             mask, removed = scene.only(figure)
-            others = [other for other in scene.figures if not set(other.pieces) & set(figure.pieces)]
-            people = sum(len(other.pieces) for other in others if other.height > 0.3 * figure.height)
-            counts["other figures"] += people > 0
-            counts["specks or overlays"] += removed > people
+            people = scene.pieces_of_other_people(figure)
+            if people:
+                frame.removed.add("other figures")
+            if removed > people:
+                frame.removed.add("specks or overlays")
             places[frame.number] = figure
             yield frame, masks.to_bytes(mask) if removed else mask
         elif index in choice.touching:
             notes.append(Note("frames dropped as the walker touches someone or something", frame.name))
         else:
             notes.append(Note("frames dropped as the walker is not in them", frame.name))
-    notes += [Note(f"walks cleaned of {what}", f"{name} ({n:,} frames)") for what, n in counts.items() if n]
+    counts = collections.Counter(what for frame in frames for what in sorted(frame.removed))
+    notes += [Note(f"walks cleaned of {what}", f"{name} ({n:,} frames)") for what, n in counts.items()]
     if choice.doubt:
         notes.append(Note("walks in which it is unclear who the walker is", f"{name} ({choice.doubt})"))

@@ -35,7 +35,12 @@ def on_black(grey: np.ndarray) -> np.ndarray:
         grey = cv2.LUT(grey, np.asarray(stretched))
         stray = (grey > 0) & (cv2.dilate(figure, np.ones((3, 3), np.uint8)) == 0)
     else:
-        # A soft edge rises steadily towards the figure, whereas noise has faint peaks of its own.
+        # A soft edge rises steadily through the greys, whereas noise stays faint and has peaks of its own.
+        faint, middling = (
+            np.count_nonzero((grey > low) & (grey <= high)) for low, high in ((0, 31), (31, 223))
+        )
+        if faint > 4 * middling + few:
+            return figure
         stray = (grey > 0) & (figure == 0) & (grey == cv2.dilate(grey, np.ones((7, 7), np.uint8)))
     return figure if np.count_nonzero(stray) > few else grey
 

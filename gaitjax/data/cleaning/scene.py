@@ -57,6 +57,14 @@ class Scene:
         mask[self.top : self.top + len(pixels), self.left : self.left + pixels.shape[1]] = pixels
         return mask, removed
 
+    def pieces_of_other_people(self, walker: Shape) -> int:
+        return sum(
+            len(other.pieces)
+            for other in self.figures
+            if other.height > max(0.3 * walker.height, other.width)
+            and not set(other.pieces) & set(walker.pieces)
+        )
+
     def _pieces(self) -> list[Shape]:
         """The largest first, without drawn rectangles."""
         _, labels, stats, _ = cv2.connectedComponentsWithStats(self.pixels)

@@ -31,9 +31,12 @@ def choose(scenes: Sequence[Scene]) -> Choice:
     if not tracks:
         return Choice({})
     choice, others = _joined(tracks, scenes)
-    if others and _claim(others[0]) > 0.8 * _claim(tracks[0]):
+    if others and _claim(others[0]) > 0.85 * _claim(tracks[0]):
         choice.doubt = "another figure is about as tall and stays about as long"
     _separate(choice, [track for track in others if len(track.times) >= ESTABLISHED], scenes)
+    for time in range(tracks[0].times[0], tracks[0].times[-1]):  # A larger figure can hide the walker whole.
+        if time not in choice.figures and any(map(tracks[0].expected(time).share_in, scenes[time].figures)):
+            choice.touching.add(time)
     usual = _usual(choice.figures, list(choice.figures))
     choice.figures = {time: _trimmed(figure, usual[time].height) for time, figure in choice.figures.items()}
     return choice
