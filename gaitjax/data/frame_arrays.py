@@ -68,7 +68,7 @@ def _is_time_last(values: np.ndarray) -> bool:
         return False
     sample = np.float32(values[:: -(-len(values) // 48), :: -(-values.shape[1] // 256)])
     lit = np.asarray(sample > (sample.min() + sample.max()) / 2)
-    present = lit.any(axis=1)  # [first axis, last axis]
+    present = np.asarray(lit.any(axis=1))  # [first axis, last axis]
     if not present.any() or present[present.any(axis=1)].mean() < 0.7:
         return False
     first, last = (areas[areas > 0] for areas in (lit.sum(axis=(1, 2)), lit.sum(axis=(0, 1))))

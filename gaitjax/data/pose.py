@@ -64,7 +64,7 @@ def require_upright(poses: np.ndarray, name: str) -> None:
     coco = poses if poses.shape[1] == 17 else poses[:, COCO_IN_OPENPOSE]
     chain = coco[:, [[5, 6], [11, 12], [13, 14], [15, 16]]]  # Shoulders, hips, knees and ankles.
     found = chain[..., 2:] > 0
-    seen = found.any(axis=2).all(axis=(1, 2))
+    seen = np.all(found.sum(axis=2) > 0, axis=(1, 2))
     if seen.sum() < 3:
         return
     points = (chain[seen, ..., :2] * found[seen]).sum(axis=2) / found[seen].sum(axis=2)  # [T, 4, 2]

@@ -9,7 +9,7 @@ def without_borders(grey: np.ndarray) -> np.ndarray:
     if max(grey[:, 0].max(), grey[:, -1].max()) < 128:
         return grey
     lit = grey > 127
-    rows, columns = lit.all(axis=1), lit.all(axis=0)
+    rows, columns = np.asarray(lit.all(axis=1)), np.asarray(lit.all(axis=0))
     # A body can fill a row or a column of a tight crop, but never all four edges.
     if grey.shape[1] < grey.shape[0] and not (rows[[0, -1]].all() and columns[[0, -1]].all()):
         return grey
@@ -29,20 +29,35 @@ def on_black(grey: np.ndarray) -> np.ndarray:
     if white - ground < 32:
         return grey
     figure = cv2.threshold(grey, (ground + white) // 2, 255, cv2.THRESH_BINARY)[1]
-    few = np.sqrt(cv2.countNonZero(figure)) / 4  # In proportion to the length of the figure's outline.
     if ground:
-        stretched = np.uint8(np.rint(np.clip((np.arange(256) - ground) * 255 / (white - ground), 0, 255)))
-        grey = cv2.LUT(grey, np.asarray(stretched))
-        stray = (grey > 0) & (cv2.dilate(figure, np.ones((3, 3), np.uint8)) == 0)
-    else:
-        # A soft edge rises steadily through the greys, whereas noise stays faint and has peaks of its own.
-        faint, middling = (
-            np.count_nonzero((grey > low) & (grey <= high)) for low, high in ((0, 31), (31, 223))
-        )
-        if faint > 4 * middling + few:
-            return figure
-        stray = (grey > 0) & (figure == 0) & (grey == cv2.dilate(grey, np.ones((7, 7), np.uint8)))
-    return figure if np.count_nonzero(stray) > few else grey
+        stretched = np.clip((np.arange(256) - ground) * 255 / (white - ground), 0, 255)
+        grey = cv2.LUT(grey, np.rint(stretched).astype(np.uint8))
+    return figure if _is_noisy(grey, figure, hazy=ground > 0) else grey
+
+
+def _is_noisy(grey: np.ndarray, figure: np.ndarray, hazy: bool) -> bool:
+    """Whether the greys are more than a soft edge, which rises steadily from black to the figure."""
+    extent = np.sqrt(cv2.countNonZero(figure))
+    few = extent / 4  # In proportion to the length of the figure's outline.
+
+    def between(low: int, high: int) -> int:
+        return int(np.count_nonzero((grey >= low) & (grey <= high)))
+
+    def beyond(reach: int, level: int) -> int:
+        return int(np.count_nonzero((grey > level) & (spread(figure, reach) == 0)))
+
+    if hazy:
+        return bool(beyond(1, 0) > few)
+    # Ringing is faint without ever passing through the middle greys, and noise has peaks of its own.
+    if between(1, 31) > 4 * between(32, 223) + few or beyond(2, 8) > 3 * between(64, 191) + few:
+        return True
+    peaks = (grey > 2) & (figure == 0) & (grey == spread(grey, max(3, round(extent / 12))))
+    return bool(np.count_nonzero(peaks) > few)
+
+
+def spread(pixels: np.ndarray, reach: int) -> np.ndarray:
+    """Each pixel becomes the brightest within `reach` pixels of it."""
+    return cv2.dilate(pixels, np.ones((2 * reach + 1, 2 * reach + 1), np.uint8))
 
 
 def _levels(grey: np.ndarray) -> tuple[int, int]:

@@ -1,10 +1,12 @@
 """One frame taken apart into figures, and put together again with only one of them."""
 
+import itertools
 import math
 
 import cv2
 import numpy as np
 
+from gaitjax.data.cleaning.background import spread
 from gaitjax.data.cleaning.shapes import Shape, figure_of
 
 MOST_PIECES, MOST_FIGURES = 96, 12  # Only the largest are looked at, so that a snowy frame stays quick.
@@ -41,12 +43,13 @@ class Scene:
         pixels = np.asarray(cv2.imdecode(self.pixels, cv2.IMREAD_GRAYSCALE)) if self._packed else self.pixels
         removed = 0
         if len(figure.pieces) < self.piece_count:
-            _, labels, stats, _ = cv2.connectedComponentsWithStats(pixels)
+            labels, stats = _components(pixels)
             kept = np.zeros(len(stats), np.uint8)
             kept[[piece.label for piece in figure.pieces]] = 1
             # Specks that hug the body are its ragged edge, unless they are bright and would move the crop.
-            reach = 2 * max(2, round(0.025 * figure.height)) + 1
-            near = cv2.dilate(kept.take(labels), np.ones((reach, reach), np.uint8)) > 0
+            body = kept.take(labels)
+            is_soft = np.any((pixels < pixels.max()) & (body > 0))  # Resizing leaves faint dots farther out.
+            near = spread(body, max(2, round((0.04 if is_soft else 0.025) * figure.height))) > 0
             hugging = np.zeros(len(stats), bool)
             hugging[labels[near]] = True
             for rows in (slice(int(figure.top) - self.top), slice(int(figure.bottom) - self.top, None)):
@@ -67,8 +70,8 @@ class Scene:
 
     def _pieces(self) -> list[Shape]:
         """The largest first, without drawn rectangles."""
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(self.pixels)
-        pieces = []
+        labels, stats = _components(self.pixels)
+        pieces: list[Shape] = []
         for label in (1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_PIECES]).tolist():
             x, y, width, height, area = stats[label].tolist()
             box = labels[y : y + height, x : x + width]
@@ -78,6 +81,11 @@ class Scene:
                 x, y = x + self.left, y + self.top
                 pieces.append(Shape(x, y, x + width, y + height, area, label))
         return pieces
+
+
+def _components(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's piece [H, W], and each piece's box and area [pieces + 1, 5], with the background first."""
+    return cv2.connectedComponentsWithStats(pixels)[1:3]
 
 
 def _letters(pieces: list[Shape], frame_height: int) -> list[Shape]:
@@ -93,17 +101,26 @@ def _letters(pieces: list[Shape], frame_height: int) -> list[Shape]:
 
 
 def _grouped(pieces: list[Shape]) -> list[Shape]:
-    """Each figure grows from the largest piece that is left."""
-    figures: list[Shape] = []
-    while pieces and len(figures) < MOST_FIGURES:
-        if figures and pieces[0].area < SPECK * figures[0].area:
-            break
-        figure = figure_of([pieces.pop(0)])
-        while part := next((piece for piece in pieces if _is_part(piece, figure)), None):
-            pieces.remove(part)
-            figure = figure_of([*figure.pieces, part])
-        figures.append(figure)
-    return figures
+    """The closest pieces join first, so that a loose head goes to its own body and not to a larger one."""
+    pieces = [piece for piece in pieces if piece.area >= SPECK / 2 * pieces[0].area]
+    tallest = max((piece.height for piece in pieces), default=0)
+    pairs = sorted(
+        (max(*gaps, 0) + abs(first.middle - second.middle) / 2, first.label, second.label)
+        for first, second in itertools.combinations(pieces, 2)
+        if max(gaps := first.gaps(second)) < tallest
+    )
+    figures = {piece.label: figure_of([piece]) for piece in pieces}  # The figure that each piece is in.
+    is_growing = True
+    while is_growing:
+        is_growing = False
+        for _, first, second in pairs:
+            if figures[first] is not figures[second]:
+                part, body = sorted([figures[first], figures[second]], key=lambda figure: figure.area)
+                if body.area >= SMALL * pieces[0].area and _is_part(part, body):
+                    joined = figure_of(sorted(body.pieces + part.pieces, key=lambda piece: -piece.area))
+                    figures |= {piece.label: joined for piece in joined.pieces}
+                    is_growing = True
+    return sorted(dict.fromkeys(figures.values()), key=lambda figure: -figure.area)[:MOST_FIGURES]
 
 
 def _is_part(piece: Shape, figure: Shape) -> bool:
@@ -114,6 +131,8 @@ def _is_part(piece: Shape, figure: Shape) -> bool:
     height = max(piece.bottom, figure.bottom) - min(piece.top, figure.top)
     reach = math.sqrt(piece.area) * (2.5 if piece.area >= SMALL * figure.area else 0.75)
     if across > min(reach, 0.15 * height) or down > min(reach, 0.2 * height):
+        return False
+    if across > 0 and piece.top < figure.top:  # A head is over its body.
         return False
     is_bar = piece.width > max(0.7 * height, 2 * piece.height)
     stands_apart = piece.height > 0.3 * height and across > 0.03 * height

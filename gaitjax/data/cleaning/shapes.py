@@ -41,7 +41,7 @@ class Shape(NamedTuple):
     def distance(self, other: "Shape") -> float:
         """How unlike two shapes are in place and size. A step of one body height counts as 1."""
         apart = abs(self.middle - other.middle) + abs(self.top - other.top) + abs(self.bottom - other.bottom)
-        return apart / max(self.height, other.height) + abs(math.log(self.area / other.area)) / 4
+        return apart / max(self.height, other.height) + abs(math.log(self.area / other.area)) / 2
 
 
 def figure_of(pieces: Sequence[Shape]) -> Shape:

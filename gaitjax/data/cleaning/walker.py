@@ -1,6 +1,7 @@
 """Which figure is the walker, in each frame of a walk."""
 
 import bisect
+import collections
 import dataclasses
 import itertools
 import math
@@ -89,29 +90,40 @@ def _joined(tracks: list[Track], scenes: Sequence[Scene]) -> tuple[Choice, list[
 
 
 def _separate(choice: Choice, others: list[Track], scenes: Sequence[Scene]) -> None:
-    """Where another track vanishes into the walker, takes its pieces away, or else gives up the frame."""
-    met = set()
+    """Where another track meets the walker, takes its pieces away, or else gives up the frame."""
+    met: dict[int, list[Shape]] = collections.defaultdict(list)
     for track in others:
         for time in range(track.times[0] - PATIENCE, track.times[-1] + PATIENCE + 1):
-            if time not in choice.figures or track.times[track.nearest(time)] == time:
-                continue
-            figure, other = choice.figures[time], track.expected(time)
-            if other.area < 0.03 * figure.area or max(other.gaps(figure)) > 0:
-                continue
-            own = [piece for piece in figure.pieces if piece.distance(other) > 0.4]
-            if own and len(own) < len(figure.pieces) and figure_of(own).height > 0.6 * figure.height:
-                choice.figures[time] = figure_of(own)
-            else:
-                met.add(time)
+            if figure := choice.figures.get(time):
+                other = track.expected(time)
+                if other.area > 0.05 * figure.area and max(other.gaps(figure)) < 0.05 * figure.height:
+                    met[time].append(other)
     free = [time for time in choice.figures if time not in met]
-    usual = _usual(choice.figures, free) if met and free else {}
-    touching = {time for time in met if not free or is_swollen(choice.figures[time], usual[time])}
+    touching = set()
+    if met:
+        usual = _usual(choice.figures, free if len(free) >= FEWEST_FRAMES else list(choice.figures))
+    for time, near in met.items():
+        figure = choice.figures[time]
+        own = [piece for piece in figure.pieces if max(map(piece.share_in, near)) < 0.6]
+        fitting = [shape for shape in (figure_of(own or figure.pieces), figure) if _fits(shape, usual[time])]
+        if fitting:
+            choice.figures[time] = fitting[0]
+        else:
+            touching.add(time)
     touching |= {time for time, figure in choice.figures.items() if _ends_in_text(figure, scenes[time])}
     if len(choice.figures) - len(touching) >= min(FEWEST_FRAMES, len(choice.figures) / 2):
         choice.touching = touching
         choice.figures = {time: figure for time, figure in choice.figures.items() if time not in touching}
     else:
         choice.doubt = "the walker touches another figure or an overlay in most frames"
+
+
+def _fits(figure: Shape, usual: Shape) -> bool:
+    return (
+        not is_swollen(figure, usual)
+        and figure.area > 0.8 * usual.area
+        and figure.height > 0.93 * usual.height
+    )
 
 
 def _ends_in_text(figure: Shape, scene: Scene) -> bool:

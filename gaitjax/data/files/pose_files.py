@@ -142,6 +142,8 @@ def _file_people(path: Path, number: int | None) -> list[tuple[int, Person]]:
             people = [_person(content[0])]
         else:  # A bare array: one frame.
             people = [_person(content)] if content else []
+    elif path.suffix.lower() == ".csv":
+        raise ValueError("no row names a frame as GaitGraph's tables do, such as ./001-nm-01-090/000001.jpg")
     else:
         values = _numbers(path.read_text(encoding="utf-8-sig"))
         people = [_person(values[2:] if len(values) == 53 else values)]  # The image's size may come first.

@@ -36,9 +36,9 @@ def index_csv(path: str) -> Iterator[tuple[str, Rows]]:
     """Each run of rows in a file, with its sequence's name."""
     name, start, position = "", 0, 0
     header = Header(",")
-    with open(path, "rb") as file:
+    with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
         for raw in file:
-            line = raw.decode("utf-8-sig", errors="replace")
+            line = raw.removeprefix("\ufeff")
             if not name and not header.width:
                 header = _header(line, path)
             found = _image(_cells(line, header.separator), header)
@@ -46,7 +46,7 @@ def index_csv(path: str) -> Iterator[tuple[str, Rows]]:
                 if name:
                     yield name, Rows(path, start, position, header)
                 name, start = found[1], position
-            position += len(raw)
+            position += len(raw.encode(errors="surrogateescape"))
     if name:
         yield name, Rows(path, start, position, header)
 
