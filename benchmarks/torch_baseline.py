@@ -243,9 +243,10 @@ class SkeletonBranch:
         features = list(encoded.values())
         if self.options["refine"]:
             offsets = self.correct(parts, raw, encoded)
+            scale = self.options["offset_scale"] if self.layers.model["pose"]["normalize"] else 1
             features = [
                 encoded["joint"],
-                *(self.encode(stream, x + offsets[stream]) for stream, x in raw.items()),
+                *(self.encode(stream, x + scale * offsets[stream]) for stream, x in raw.items()),
             ]
         return torch.cat([parts, *(x.mean((2, 3))[:, None] for x in features)], dim=1)
 
@@ -258,7 +259,7 @@ class SkeletonBranch:
                 x = self.msg3d(f"{root}/stage{index}", stream, x)
             return F.relu_(self.layers.node_conv_norm(f"{root}/output", x))
         for index in range(len(self.options["encoder_widths"]) + 1):
-            stride = self.options["encoder_stride"] if index == 3 else 1
+            stride = self.options["encoder_stride"] if index == min(3, len(self.options["encoder_widths"])) else 1
             x = F.relu_(self.stgcn(f"{root}/block{index}", stream, x, stride, shortcut=index > 0))
         return x
 

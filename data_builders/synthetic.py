@@ -8,14 +8,13 @@ from gaitjax.data.partition import Partition, numbered
 from gaitjax.data.walk import Labels, Source
 from gaitjax.data_builders.base import GaitBuilder
 
-TRAIN_SUBJECTS, TEST_SUBJECTS = 48, 16
-
 
 class Synthetic(GaitBuilder):
     """Synthetic data: generated 3-D walkers. No real person is in it."""
 
     MANUAL_DOWNLOAD_INSTRUCTIONS = None
     SYNTHETIC = True
+    SUBJECTS = (48, 16)  # That train and that test.
     OPTIONS = ("train_subjects", "test_subjects")
 
     def sources(self) -> Sequence[Source]:
@@ -28,8 +27,8 @@ class Synthetic(GaitBuilder):
         ]
 
     def partition(self, subjects: Collection[str]) -> Partition:
-        train = TRAIN_SUBJECTS if self.options.train_subjects is None else self.options.train_subjects
-        test = TEST_SUBJECTS if self.options.test_subjects is None else self.options.test_subjects
+        train = self.SUBJECTS[0] if self.options.train_subjects is None else self.options.train_subjects
+        test = self.SUBJECTS[1] if self.options.test_subjects is None else self.options.test_subjects
         if min(train, test) < 1:
             raise UserError("--train_subjects and --test_subjects must be at least 1.")
         subjects = numbered("{:03}", range(1, train + test + 1))

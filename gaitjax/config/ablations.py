@@ -29,6 +29,7 @@ TABLES: dict[str, dict[str, Overrides]] = {
     "origins_8": {
         "full": {},
         "baseline": _BASELINE,
+        "mean": _origins(diffuse=False, transfer=False, pooling="mean"),  # Our control, not the paper's.
         "no_transferring": _origins(transfer=False),
         "no_diffusing": _origins(diffuse=False),
         **{f"heads_{heads}": _origins(heads=heads) for heads in (8, 32)},

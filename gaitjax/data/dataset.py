@@ -23,7 +23,7 @@ from gaitjax.data.walk import Labels, Walk
 FORMAT_VERSION = 1
 TFDS_VERSION = "1.0.0"
 INDEX_FILE = "metadata.json"
-GENERATED = ("synthetic",)  # These are made on first use.
+GENERATED = ("synthetic", "synthetic_wild")  # These are made on first use.
 BUILT_IN = (
     "casia_b",
     "ou_mvlp",
@@ -33,7 +33,7 @@ BUILT_IN = (
     "sustech1k",
     "ccgr_mini",
     "psymo",
-    "synthetic",
+    *GENERATED,
     "folder",
 )
 
@@ -132,7 +132,7 @@ class Dataset:
 
         def read(index: int) -> Walk:
             record = records[index]
-            return Walk(**{field.name: record[field.name] for field in dataclasses.fields(Walk)})
+            return Walk(**{name: value for name, value in record.items() if name not in Labels._fields})
 
         try:
             read(0)

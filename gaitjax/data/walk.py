@@ -39,6 +39,7 @@ class Walk:
     poses: np.ndarray = dataclasses.field(default_factory=_no_poses)  # float32 [T, V, 3]: x, y, confidence
     pose_frames: np.ndarray = dataclasses.field(default_factory=_no_numbers)  # int32 [T]
     clean_poses: np.ndarray = dataclasses.field(default_factory=_no_poses)  # The truth, for synthetic walks.
+    spoilt_frames: np.ndarray = dataclasses.field(default_factory=_no_numbers)  # Likewise, by number.
 
 
 class Source(Protocol):

@@ -50,18 +50,11 @@ class WalkerSource:
 
     def read(self, notes: list[Note]) -> Walk:
         subject, kind, view = int(self.labels.subject), TYPES.index(self.labels.type), int(self.labels.view)
-        identity = np.random.default_rng([subject])
-        traits = {name: identity.uniform(*bounds) for name, bounds in TRAITS.items()}
+        traits = draw_traits(np.random.default_rng([subject]))
         rng = np.random.default_rng([subject, kind + 1, view + 1])
-        for name in ("stride", "arm_swing", "period"):  # Nobody walks the same way twice.
-            traits[name] *= rng.uniform(0.94, 1.06)
-        frames = np.arange(rng.integers(20, 25), dtype=np.int32)
-        body = _pose(traits, rng.uniform(0, 2 * np.pi) + 2 * np.pi * frames / traits["period"])
-        camera = _camera(np.radians(view + rng.uniform(-4, 4)), elevation=rng.uniform(0.02, 0.12))
-
-        masks = _render(_limbs(body, traits, self.labels.type[:2], rng), camera, len(frames), rng)
+        masks, clean = film(traits, self.labels.type[:2], view, (20, 24), rng)
+        frames = np.arange(len(masks), dtype=np.int32)
         silhouettes = stack(frame for mask in masks if (frame := align(mask)) is not None)
-        clean = _project(_coco_joints(body, traits), camera)
         # A detector is a little off on every joint, and now and then far off with less confidence.
         slipped = rng.random((*clean.shape[:2], 1)) < 0.04
         detected = clean + rng.normal(size=clean.shape) * np.where(slipped, 5.0, 0.8)
@@ -69,6 +62,24 @@ class WalkerSource:
         poses = np.concatenate([detected, confidence], axis=-1, dtype=np.float32)
         truth = np.concatenate([clean, np.ones_like(confidence)], axis=-1, dtype=np.float32)
         return Walk(silhouettes, frames, poses, frames, truth)
+
+
+def draw_traits(rng: np.random.Generator) -> dict[str, float]:
+    return {name: rng.uniform(*bounds) for name, bounds in TRAITS.items()}
+
+
+def film(
+    traits: dict[str, float], clothes: str, view: float, lengths: tuple[int, int], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """One walk, of a length in that range: uint8 masks [T, H, W] and the true joints [T, 17, 2]."""
+    traits = dict(traits)
+    for name in ("stride", "arm_swing", "period"):  # Nobody walks the same way twice.
+        traits[name] *= rng.uniform(0.94, 1.06)
+    frames = np.arange(rng.integers(lengths[0], lengths[1] + 1), dtype=np.int32)
+    body = _pose(traits, rng.uniform(0, 2 * np.pi) + 2 * np.pi * frames / traits["period"])
+    camera = _camera(np.radians(view + rng.uniform(-4, 4)), elevation=rng.uniform(0.02, 0.12))
+    masks = _render(_limbs(body, traits, clothes, rng), camera, len(frames), rng)
+    return masks, _project(_coco_joints(body, traits), camera)
 
 
 def _down(length: float, forward: np.ndarray, sideways: float = 0.0) -> np.ndarray:

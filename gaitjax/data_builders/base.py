@@ -162,6 +162,7 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
             "poses": array((None, None, 3), np.float32),
             "pose_frames": array((None,), np.int32),
             "clean_poses": array((None, None, 3), np.float32),
+            "spoilt_frames": array((None,), np.int32),
         }
         return tfds.core.DatasetInfo(
             builder=self,

@@ -42,14 +42,13 @@ def rank_matches(
     for rows, distances in distance_chunks(probes.embeddings, gallery.embeddings):
         probe, item = np.nonzero(probes.subjects[rows, None] == gallery.subjects)
         matches = distances[probe, item]
-        if pairs is not None and paired is not None:
-            pairs.add(distances[paired[rows]], matches[paired[rows][probe]])
-        elif pairs is not None:
-            pairs.add(distances, matches)
+        counted = ~(exclude_own_view & (probes.views[rows][probe] == gallery.views[item]))
+        if pairs is not None:
+            wanted = np.ones(len(distances), bool) if paired is None else paired[rows]
+            genuine, ignored = matches[wanted[probe] & counted], matches[wanted[probe] & ~counted]
+            pairs.add(distances if wanted.all() else distances[wanted], genuine, ignored)
         distances[probe, item] = np.inf  # Only impostors remain.
-        if exclude_own_view:
-            other_view = probes.views[rows][probe] != gallery.views[item]
-            probe, matches = probe[other_view], matches[other_view]
+        probe, matches = probe[counted], matches[counted]
         best = np.full(len(distances), np.inf, np.float32)
         np.minimum.at(best, probe, matches)
         ahead = np.count_nonzero(distances <= best[:, None], axis=1)

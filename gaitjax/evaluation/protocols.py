@@ -104,6 +104,8 @@ FIXED = {
     for protocol in (
         Protocol("casia_b", _CASIA_B),
         Protocol("synthetic", _CASIA_B),
+        # Each walk is a probe against all the others. A subject has no two walks from one view.
+        Protocol("synthetic_wild", (_retrieval("", Select(), Select(), exclude_own_view=True),)),
         Protocol(
             "ou_mvlp",
             (

@@ -14,15 +14,15 @@ class Pairs:
         self._first_bin = 0
         self._counts = np.zeros((2, 0), np.int64)  # Of all pairs, and of the pairs of one person.
 
-    def add(self, distances: np.ndarray, genuine: np.ndarray) -> None:
-        """float32 distances of any shape, and again those of them that are between walks of one person."""
-        for row, values in enumerate((distances, genuine)):
+    def add(self, distances: np.ndarray, genuine: np.ndarray, ignored: np.ndarray) -> None:
+        """float32 distances of any shape; those among them of one person; and those that do not count."""
+        for row, sign, values in ((0, 1, distances), (1, 1, genuine), (0, -1, ignored)):
             if values.size:
                 # The bits of a float that is not negative are in the same order as its value.
                 bins = np.right_shift(values.view(np.int32).ravel(), DROPPED_BITS, dtype=np.intp)
                 lowest = int(bins.min())
                 counts = np.bincount(np.subtract(bins, lowest, out=bins))
-                self._window(lowest, len(counts))[row] += counts
+                self._window(lowest, len(counts))[row] += sign * counts
 
     def figures(self) -> dict[str, float]:
         """Rates in percent. A pair is accepted if its distance is at most the threshold."""

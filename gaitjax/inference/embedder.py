@@ -15,7 +15,7 @@ from gaitjax.data.inputs import side_cut
 from gaitjax.data.pose import pose_clip
 from gaitjax.models import Batch
 from gaitjax.models.architecture import Architecture
-from gaitjax.models.build import build, plots
+from gaitjax.models.build import build, gathered
 from gaitjax.models.heads import free_lunch_basis
 from gaitjax.runtime import devices
 
@@ -111,7 +111,9 @@ class Embedder:
         recorded = self._run(self._inspect, [clip], self._length(clip), alone=True)
         values = {name.rpartition("/")[2]: np.asarray(value[0]) for name, value in flatten(recorded).items()}
         values = {name: value[0] if value.ndim else value for name, value in values.items()}
-        by_frame = [name for name, plot in plots(self._architecture).items() if plot.kind != "skeleton"]
+        by_frame = [
+            name for name, plot in gathered(self._architecture, "plots").items() if plot.kind != "skeleton"
+        ]
         return {
             name: value[: len(clip.silhouettes)] if name in by_frame else value
             for name, value in values.items()

@@ -26,6 +26,11 @@ def temporal_max(x: Array, mask: Array | None) -> Array:
     return largest(x, 1)
 
 
+def temporal_mean(x: Array, mask: Array | None) -> Array:
+    """[n, S, ...] -> [n, ...]."""
+    return x.mean(axis=1, where=None if mask is None else jnp.expand_dims(mask, range(2, x.ndim)))
+
+
 def strip_pool(maps: Array, parts: int) -> Array:
     """Mean + max of each horizontal strip: [..., H, W, C] -> float32 [..., parts, C]."""
     *leading, height, width, channels = maps.shape

@@ -14,7 +14,7 @@ from gaitjax.data import skeletons
 from gaitjax.models import registry
 from gaitjax.models.architecture import Architecture
 from gaitjax.models.heads import HEADS
-from gaitjax.models.interface import Batch, Features, Outputs, Plot
+from gaitjax.models.interface import Batch, Features, Outputs
 from gaitjax.models.resnet import ResNet
 
 # The fields that a model is given if it has them, each with the config key that it comes from.
@@ -23,6 +23,7 @@ GIVEN = {
     "stage_widths": "model.encoder.widths",
     "parts": "model.parts",
     "skeleton": "model.pose",
+    "normalized_poses": "model.pose.normalize",
     "remat": "train.remat",
 }
 
@@ -67,11 +68,12 @@ def variable_shapes(architecture: Architecture) -> Variables:
     return jax.eval_shape(functools.partial(_init, architecture), 0)
 
 
-def plots(architecture: Architecture) -> dict[str, Plot]:
+def gathered(architecture: Architecture, attribute: str) -> dict[str, Any]:
+    """A dictionary that models may declare, such as `plots`, joined over the model and its branches."""
     return {
-        key: plot
+        key: value
         for _, module in _members(architecture)
-        for key, plot in getattr(module, "plots", {}).items()
+        for key, value in getattr(module, attribute, {}).items()
     }
 
 
@@ -110,6 +112,7 @@ def _backbone(name: str, architecture: Architecture, remat: bool) -> nn.Module:
         "stage_widths": model["encoder"]["widths"],
         "parts": model["parts"],
         "skeleton": skeletons.BY_JOINT_COUNT.get(architecture.joints),
+        "normalized_poses": model["pose"]["normalize"],
         "remat": remat,
     }
     fields = {field: available[field] for field in _given(name, model)}

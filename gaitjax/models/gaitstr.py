@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 from jax.typing import DTypeLike
 
-from gaitjax.common.rules import Rule, each, one_of, require, whole
+from gaitjax.common.rules import POSITIVE, Rule, each, one_of, require, whole
 from gaitjax.data.skeletons import Skeleton
 from gaitjax.layers.graph import CrossModalAdapter, Pieces
 from gaitjax.layers.linear import at_least_float32
@@ -48,6 +48,7 @@ def pool(features: Array) -> Array:
 class GaitSTR(nn.Module):
     silhouette: nn.Module  # Any other model.
     skeleton: Skeleton
+    normalized_poses: bool
     remat: bool
     bones: bool = True
     refine: bool = True
@@ -62,6 +63,7 @@ class GaitSTR(nn.Module):
     encoder_stride: int = 1  # In time.
     decoder_inputs: tuple[str, ...] = ("skeleton", "silhouette", "coordinates")  # F_J, F_S and J
     signed_offsets: bool = True
+    offset_scale: float = 0.02  # For normalised poses.
 
     reads: ClassVar = ("silhouettes", "joints")
     branches: ClassVar = {"silhouette": "baseline"}
@@ -76,6 +78,7 @@ class GaitSTR(nn.Module):
             Rule(lambda width: whole(1).allows(width) and width % 6 == 0, "a multiple of 6")
         ),
         "encoder_stride": whole(1),
+        "offset_scale": POSITIVE,
         "decoder_inputs": each(one_of("skeleton", "silhouette", "coordinates")),
     }
 
@@ -95,7 +98,9 @@ class GaitSTR(nn.Module):
 
         if self.refine:
             offsets = self.correct(raw, encoded, parts, dtype)
-            refined = {stream: raw[stream] + offsets[stream] for stream in raw}  # Equations 1 and 2
+            # The authors' offsets are in pixels of a body about 100 high, and a normalised body is 2 high.
+            scale = self.offset_scale if self.normalized_poses else 1
+            refined = {stream: raw[stream] + scale * offsets[stream] for stream in raw}  # Equations 1 and 2
             for stream in raw:
                 self.sow("intermediates", f"refined_{stream}s", refined[stream])
             vectors = [pool(encoded["joint"]), *(pool(encoders[stream](refined[stream])) for stream in raw)]
@@ -158,6 +163,7 @@ class GaitSTR(nn.Module):
     def unused_keys(self) -> Iterator[str]:
         in_use = {
             "decoder decoder_inputs signed_offsets": self.refine,
+            "offset_scale": self.refine and self.normalized_poses,
             "adapters": self.refine and self.bones,
             "encoder_widths": self.encoder == "stgcn",
             "decoder_widths": self.refine and self.decoder == "stgcn",

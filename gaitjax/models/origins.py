@@ -11,13 +11,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from gaitjax.common.rules import require, whole
+from gaitjax.common.rules import one_of, require, whole
 from gaitjax.layers.linear import exact_einsum as einsum
-from gaitjax.layers.pooling import encode, frame_mask, strip_pool, temporal_max
+from gaitjax.layers.pooling import encode, frame_mask, strip_pool, temporal_max, temporal_mean
 from gaitjax.models.interface import Batch, Features, Plot
 from gaitjax.models.resnet import ResNet
 
 xavier_per_part = nn.initializers.xavier_uniform(batch_axis=0)
+SATURATED = 0.48  # A gate this far from one half passes almost no gradient.
 
 
 def timestep_embedding(timesteps: Array, channels: int) -> Array:
@@ -98,12 +99,14 @@ class UnifiedTemplate(nn.Module):
     transfer: bool
     tied: bool
     scaled: bool
+    pooling: str
 
     @nn.compact
     def __call__(self, frames: Array, mask: Array | None) -> Features:
         """O [n, S, P, C] -> F [n, P, C]."""
+        pool = {"max": temporal_max, "mean": temporal_mean}[self.pooling]
         if not (self.diffuse or self.transfer):
-            return Features(temporal_max(frames, mask))
+            return Features(pool(frames, mask))
         n, _, parts, channels = frames.shape
         template = self.param("template", nn.initializers.normal(0.02), (parts, channels))
         transferring = Projections(self.heads, self.scaled, name="transferring")
@@ -121,12 +124,15 @@ class UnifiedTemplate(nn.Module):
                 templates += TimestepMLP(parts, name="mlp")(timestep_embedding(timesteps, channels))  # Eq. 2
             generated, gates = generate(frames, templates, generating(parts, channels))
             self.sow("intermediates", "gates", gates)
+            self.sow("measures", "gate_saturation", jnp.mean(jnp.abs(gates - 0.5) > SATURATED))
+            self.sow("measures", "gate_spread", gates.std(axis=(0, 1)).mean())
             losses["mse"] = generation_loss(generated, frames)
 
         if not self.transfer:
-            return Features(temporal_max(frames, mask), losses)
+            return Features(pool(frames, mask), losses)
         token, attention = transfer(frames, mask, template, transferring(parts, channels))
         self.sow("intermediates", "attention", attention)
+        self.sow("measures", "attention_spread", attention.shape[1] * attention.std(axis=1).mean())
         return Features(token, losses)
 
 
@@ -139,9 +145,14 @@ class Origins(nn.Module):
     transfer: bool = True
     tied: bool = False  # One set of projections for both attentions.
     scaled: bool = False  # Divide attention scores by √d.
+    pooling: str = "max"  # Over time, without `transfer`.
 
     losses: ClassVar = ("mse",)
-    ranges: ClassVar = {"heads": whole(1), "timesteps": whole(0)}
+    ranges: ClassVar = {"heads": whole(1), "timesteps": whole(0), "pooling": one_of("max", "mean")}
+    inert_below: ClassVar = {
+        "attention_spread": (0.05, "attention is flat, so the template only takes a mean over time"),
+        "gate_spread": (0.01, "the gates are the same for every frame, so generation learns nothing of them"),
+    }
     plots: ClassVar = {
         "attention": Plot("attention", "The template's attention over the frames"),
         "gates": Plot("gates", "Generation gates at the middle timestep"),
@@ -151,7 +162,15 @@ class Origins(nn.Module):
     def __call__(self, batch: Batch) -> Features:
         mask = frame_mask(batch.silhouettes, batch.lengths)
         frames = encode(self.encoder, batch.silhouettes, mask, lambda maps, _: strip_pool(maps, self.parts))
-        options = self.heads, self.timesteps, self.diffuse, self.transfer, self.tied, self.scaled
+        options = (
+            self.heads,
+            self.timesteps,
+            self.diffuse,
+            self.transfer,
+            self.tied,
+            self.scaled,
+            self.pooling,
+        )
         return UnifiedTemplate(*options, name="unified_template")(frames, mask)
 
     def check(self) -> None:
@@ -163,6 +182,8 @@ class Origins(nn.Module):
         )
 
     def unused_keys(self) -> Iterator[str]:
+        if self.transfer:
+            yield "model.origins.pooling"
         if not self.diffuse:
             yield from ("model.origins.timesteps", "loss.mse_weight")
         if not (self.diffuse and self.transfer):

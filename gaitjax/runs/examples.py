@@ -10,7 +10,7 @@ from gaitjax.evaluation.distances import nearest
 from gaitjax.evaluation.scoring import Scores
 from gaitjax.inference.embedder import Clip, Embedder
 from gaitjax.models.architecture import Architecture
-from gaitjax.models.build import plots
+from gaitjax.models.build import gathered
 from gaitjax.workdir.evidence import Evidence, Example, Miss
 
 NEIGHBOURS = 4
@@ -30,7 +30,7 @@ def gather(
             Miss(miss.rank, [walks.labels[row] for row in rows], distances[0].tolist(), portraits)
         )
 
-    declared = plots(architecture)
+    declared = gathered(architecture, "plots")
     shuffled = np.random.default_rng(0).permutation(len(walks)).tolist() if declared else []
     for row in list({walks.labels[row].subject: row for row in shuffled}.values())[:SUBJECTS]:
         walk = walks.read(row)
@@ -38,6 +38,8 @@ def gather(
         recorded = {name: value for name, value in embedder.intermediates(clip).items() if name in declared}
         evidence.plots |= {name: plot for name, plot in declared.items() if name in recorded}
         arrays = {"silhouettes": side_cut(clip.silhouettes), **recorded}
+        if len(walk.spoilt_frames):
+            arrays["spoilt"] = np.isin(walk.silhouette_frames[:FRAMES], walk.spoilt_frames)
         if architecture.joints:
             arrays["joints"] = embedder.joints(clip)
             arrays["joint_silhouettes"] = side_cut(

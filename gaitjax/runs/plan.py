@@ -38,6 +38,7 @@ TRAINING_SUBJECTS = {
     "ccgr_mini": 571,
     "psymo": 187,
     "synthetic": 48,
+    "synthetic_wild": 240,
 }
 
 

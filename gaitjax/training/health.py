@@ -1,16 +1,21 @@
 """Noticing that training has gone wrong."""
 
+import collections
 import math
+from collections.abc import Mapping
 
 from gaitjax.common.errors import UserError
 from gaitjax.training.objective import MEASURES
 
 PATIENCE = 10  # Consecutive steps.
 COLLAPSED_DISTANCE = 2e-3
+INERT_PATIENCE = 2000  # Consecutive steps. A module starts out inert, and needs time to learn.
 
 
 class Health:
-    def __init__(self) -> None:
+    def __init__(self, inert_below: Mapping[str, tuple[float, str]]) -> None:
+        """`inert_below` gives some of the model's measures a floor, and what it means to lie under it."""
+        self._inert_below, self._inert = inert_below, collections.Counter[str]()
         self.failing = 0  # Consecutive steps whose update was skipped.
         self._cause = ""
         self._collapsed = 0
@@ -33,6 +38,13 @@ class Health:
                 f"their mean distance is {metrics['mean_distance']:.1e} at "
                 f"step {step}. Check the data with `gaitjax inspect`, or lower optimizer.learning_rate."
             )
+        for name, (floor, meaning) in self._inert_below.items():
+            self._inert[name] = self._inert[name] + 1 if metrics.get(name, floor) < floor else 0
+            if self._inert[name] == INERT_PATIENCE:
+                warnings.append(
+                    f"warning: at step {step:,}, {name} has been under {floor} for {INERT_PATIENCE:,} steps: "
+                    f"{meaning}."
+                )
         return warnings
 
     def failure(self) -> UserError:

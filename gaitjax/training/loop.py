@@ -58,7 +58,7 @@ def train(
     """Train from `start` finished steps until the end or a signal. Returns the last step and its state."""
     mesh, steps = devices.data_mesh(jax.devices()), config.train.steps
     update = step_function.jit(mesh, jax.default_backend())
-    monitor, step = _Monitor(config, start, hooks.log), start
+    monitor, step = _Monitor(config, start, hooks.log, Health(step_function.inert_below)), start
     try:
         with cluster.stop_requests() as should_stop, monitor.progress:
             state = _on_devices(host_state, devices.replicated(mesh))
@@ -109,11 +109,13 @@ def _on_devices(tree: Any, sharding: Any) -> Any:
 class _Monitor:
     """Passes the metrics of finished steps to the log, the progress bar and the health checks."""
 
-    def __init__(self, config: Config, start: int, log: Callable[[int, dict[str, float]], None]) -> None:
+    def __init__(
+        self, config: Config, start: int, log: Callable[[int, dict[str, float]], None], health: Health
+    ) -> None:
         self._train, self._log = config.train, log
         self._running: collections.deque[tuple[int, Any]] = collections.deque()
         self._logged = start, time.perf_counter()
-        self.health = Health()
+        self.health = health
         self.progress = tqdm(
             desc="training",
             initial=start,

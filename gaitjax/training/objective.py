@@ -33,7 +33,7 @@ class Objective:
         members = registry.members(config.model.to_dict())
         model_terms = [term for name in members for term in registry.declared(name, "losses")]
         names = [plugins.name_of(reference) for reference in loss.extra]
-        _require_distinct([*model_terms, *names])
+        require_distinct([*model_terms, *names])
         weights = {term: loss.get(f"{term}_weight", 1.0) for term in (*STANDARD_TERMS, *model_terms)}
         for name, own in options.items():
             is_models = name in model_terms and isinstance(own, dict) and set(own) == {"weight"}
@@ -51,7 +51,7 @@ class Objective:
         return cls(weights, loss.margin, loss.logit_scale, loss.label_smoothing, extra)
 
     def __call__(self, outputs: Outputs, labels: Array) -> tuple[Array, Metrics]:
-        _require_distinct([*outputs.losses, *self.extra])
+        require_distinct([*outputs.losses, *self.extra])
         distances = losses.pairwise_distances(outputs.embeddings)
         triplet, active_share = losses.triplet_loss(distances, labels, self.margin)
         terms = {
@@ -75,9 +75,9 @@ class Objective:
         }
 
 
-def _require_distinct(terms: Iterable[str]) -> None:
-    taken = {*STANDARD_TERMS, *MEASURES, *LOGGED_BESIDE}
+def require_distinct(terms: Iterable[str], others: Iterable[str] = ()) -> None:
+    taken = {*STANDARD_TERMS, *MEASURES, *LOGGED_BESIDE, *others}
     for name in terms:
         if name in taken:
-            raise UserError(f"A loss is named {name!r}, like another loss or a logged value. Rename it.")
+            raise UserError(f"A loss or a measure is named {name!r}, like another logged value. Rename it.")
         taken.add(name)

@@ -17,9 +17,9 @@ from gaitjax.config import Config
 from gaitjax.data.augment import Augmentation
 from gaitjax.models import Batch
 from gaitjax.models.architecture import Architecture
-from gaitjax.models.build import Recognizer, build, random_keys, variable_shapes
+from gaitjax.models.build import Recognizer, build, gathered, random_keys, variable_shapes
 from gaitjax.runtime import devices
-from gaitjax.training.objective import Metrics, Objective
+from gaitjax.training.objective import Metrics, Objective, require_distinct
 from gaitjax.training.optimizer import Optimizer, require_groups
 
 
@@ -37,6 +37,7 @@ class TrainStep:
     objective: Objective
     optimizer: Optimizer
     dtype: DTypeLike
+    inert_below: dict[str, tuple[float, str]]
 
     @classmethod
     def of(cls, config: Config, architecture: Architecture, platform: str) -> "TrainStep":
@@ -56,6 +57,7 @@ class TrainStep:
             Objective.of(config),
             Optimizer.of(config),
             devices.compute_dtype(config.precision, platform),
+            gathered(architecture, "inert_below"),
         )
 
     def initial_state(self, variables: Variables) -> State:
@@ -88,9 +90,12 @@ class TrainStep:
                 "frozen": frozen_stats,
             }
             outputs, updated = self.model.apply(
-                variables, inputs, rngs=random_keys(noise_key), mutable="batch_stats"
+                variables, inputs, rngs=random_keys(noise_key), mutable=["batch_stats", "measures"]
             )
             total, metrics = self.objective(outputs, batch["labels"])
+            for path, values in flatten(updated.get("measures", {})).items():
+                require_distinct([name := path.rpartition("/")[2]], metrics)
+                metrics[name] = jnp.mean(jnp.asarray(values))
             return total, (_joined(updated["batch_stats"], frozen_stats), metrics)
 
         gradients, (batch_stats, metrics) = jax.grad(loss, has_aux=True)(trained)

@@ -30,7 +30,7 @@ class Example:
 
     `arrays` has uint8 `silhouettes` [S, H, W], and a value for each of the model's plots. For a model that
     reads poses it has the clip `joints` [T, V, 2], and `joint_silhouettes` [T, H, W] to go with its
-    frames, which older runs lack.
+    frames, which older runs lack. Synthetic data may add `spoilt`, bool [S].
     """
 
     labels: Labels

@@ -8,11 +8,9 @@ def model(description: dict[str, Any], version: int) -> dict[str, Any]:
     """The description in a `model.npz` or a checkpoint of that format version."""
     description = copy.deepcopy(description)
     skeletons = description["model"].get("gaitstr")
-    # Format 1 applied the stride only in a fourth ST-GCN block, and ignored it where there was none.
-    if (
-        version < 2
-        and skeletons
-        and (skeletons["encoder"] != "stgcn" or len(skeletons["encoder_widths"]) < 3)
-    ):
-        skeletons["encoder_stride"] = 1
+    if version < 2 and skeletons:
+        skeletons["offset_scale"] = 1.0
+        # Format 1 applied the stride only in a fourth ST-GCN block, and ignored it where there was none.
+        if skeletons["encoder"] != "stgcn" or len(skeletons["encoder_widths"]) < 3:
+            skeletons["encoder_stride"] = 1
     return description
