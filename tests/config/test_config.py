@@ -126,3 +126,44 @@ def test_the_step_and_the_embedder_import_neither_tfds_nor_grain():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
     assert "jax" in loaded and not {"tensorflow", "tensorflow_datasets", "grain", "torch"} & set(loaded)
+
+
+@pytest.mark.parametrize(("overrides", "milestones"), [({}, (200, 260)), ({"train.steps": 30}, (20, 26))])
+def test_steps_lowered_in_a_file_scale_the_milestones_as_on_the_command_line(overrides, milestones, tmp_path):
+    text = "from gaitjax.config import load\ndef get_config():\n x = load('origins_demo')\n {}\n return x"
+    short = write(tmp_path / "short.py", text.format("x.train.steps = 300"))
+    assert config.load(str(short), overrides).train.milestones == milestones
+    explicit = write(
+        tmp_path / "explicit.py", text.format("x.train.update(steps=900, milestones=(400, 520))")
+    )
+    assert config.load(str(explicit)).train.milestones == (400, 520)
+
+
+@pytest.mark.parametrize(
+    ("name", "overrides"),
+    [
+        ("gaitgl_casiab", {"model.parts": 7}),
+        ("gaitgl_casiab", {"model.encoder.depths": (2, 2, 2)}),
+        ("gaitgl_casiab", {"optimizer.momentum": 0.5}),
+        ("origins_gait3d", {"model.gaitstr.bones": False}),
+        ("origins_gait3d", {"model.pose.frames": 9}),
+        ("origins_gait3d", {"model.options.width": 9}),
+        ("origins_gait3d", {"model.encoder.bottleneck_ratio": 0.5}),
+        ("origins_gait3d", {"model.origins.timesteps": 4, "model.origins.diffuse": False}),
+        ("origins_gait3d", {"train.milestones": (4,), "optimizer.schedule": "cosine"}),
+        ("deepgaitv2_gait3d", {"model.origins.heads": 8}),
+        ("deepgaitv2_gait3d", {"loss.mse_weight": 2}),
+        ("gaitmix_casiab", {"model.gaitstr.adapters": "none"}),
+        ("gaitstr_casiab", {"model.gaitstr.msg3d_widths": (6,)}),
+    ],
+)
+def test_a_change_that_would_do_nothing_is_refused(name, overrides):
+    with pytest.raises(UserError, match=f"{next(iter(overrides))} would have no effect"):
+        config.load(name, overrides)
+
+
+def test_so_is_one_made_in_a_file_or_in_python():
+    changed = config.load("gaitgl_casiab")
+    changed.model.parts = 8
+    with pytest.raises(UserError, match=r"model\.parts would have no effect"):
+        config.load(changed)

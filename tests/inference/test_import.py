@@ -1,6 +1,7 @@
 """PyTorch checkpoints come in whole and give the reference's embeddings."""
 
 import argparse
+import re
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import torch
 import gaitjax as package
 from benchmarks.torch_baseline import Baseline, Trainer
 from gaitjax import UserError
-from gaitjax.common.trees import count_parameters
+from gaitjax.common.trees import count_parameters, flatten
 from gaitjax.data.inputs import undo_side_cut
 from gaitjax.inference import opengait
 from gaitjax.workdir import model_file
@@ -113,3 +114,26 @@ def test_an_imported_model_is_scored_on_a_prepared_dataset(walkers, tmp_path):
     main.run([*flags, "--mode=eval", f"--model={file}", f"--workdir={tmp_path / 'scored'}"])
     run = results(tmp_path / "scored")["run"]
     assert (run["step"], run["sequences"], run["weights"]["imported"]) == (60_000, 80, "in.pt")
+
+
+@pytest.mark.parametrize(("name", "solver"), [("deepgaitv2_p3d_small", "SGD"), ("gaitstr", "Adam")])
+def test_an_optimisers_state_comes_in_with_each_weight(name, solver, tmp_path):
+    """Each gradient is its own weight, so that a moment in the wrong place or layout shows."""
+    tensors = {key: torch.from_numpy(np.array(value)) for key, value in load_case(name)[1].items()}
+    trained = [
+        value for key, value in tensors.items() if not re.search(r"running_|num_batches|\.A$|^combine", key)
+    ]
+    for value in trained:
+        value.grad = value.clone()
+    optimizer = getattr(torch.optim, solver)(trained, lr=0, **{"momentum": 0.9} if solver == "SGD" else {})
+    optimizer.step()
+    torch.save({"model": tensors, "optimizer": optimizer.state_dict(), "iteration": 7}, tmp_path / "in.pt")
+    config, overrides = CASES[name]
+    gaitjax(
+        "import", tmp_path / "in.pt", "--config", config, *as_flags(overrides), "--out", tmp_path / "m.npz"
+    )
+    stored = model_file.read(tmp_path / "m.npz")
+    moment, factor = ("trace", 1) if solver == "SGD" else ("mu", 0.1)
+    for key, value in flatten(stored.variables["params"]).items():
+        np.testing.assert_allclose(flatten(stored.optimizer[moment])[key], factor * value, rtol=1e-5)
+    assert stored.provenance["step"] == 7 and stored.optimizer.get("count", 1) == 1

@@ -187,3 +187,16 @@ def test_a_folder_is_taken_for_what_it_is(model, tmp_path):
     for call in (model.embed, model.embed_many):
         with pytest.raises(UserError, match="use embed_folder"):
             call(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("params/head/embed/kernel", np.nan), ("batch_stats/backbone/encoder/stem/norm/variance", -1)],
+)
+def test_a_model_that_would_give_nan_is_refused(key, value, origins_run, tmp_path):
+    arrays = dict(np.load(origins_run / "model.npz"))
+    arrays[key].flat[0] = value
+    np.savez(tmp_path / "broken.npz", **arrays)
+    with pytest.raises(UserError, match="not finite"):
+        gaitjax("embed", tmp_path / "broken.npz", write_tree(tmp_path / "in"), "--out", tmp_path / "e.npz")
+    assert not (tmp_path / "e.npz").exists()

@@ -194,3 +194,15 @@ def test_rematerialisation_keeps_the_mathematics(method):
     assert jax.tree.map(float, same_metrics) == pytest.approx(jax.tree.map(float, metrics), rel=1e-5)
     for name, value in plain.items():
         np.testing.assert_allclose(recomputed[name], value, atol=1e-5)
+
+
+@pytest.mark.parametrize("row", ["gaitmix", "gaitmix_msg3d"])
+def test_the_stride_halves_the_frames_in_any_skeleton_encoder(row):
+    stored = random_model(row_config("gaitstr", row))
+    batch = random_batch(stored)
+    inputs = Batch(np.float32(side_cut(batch["silhouettes"])), joints=batch["joints"])
+    apply = functools.partial(build(stored.architecture).apply, capture_intermediates=True)
+    (encoded,) = jax.eval_shape(apply, stored.variables, inputs)[1]["intermediates"]["backbone"][
+        "joint_encoder"
+    ]["__call__"]
+    assert (batch["joints"].shape[1], encoded.shape[1]) == (6, 3)

@@ -163,3 +163,11 @@ def test_a_plain_run_opens_no_socket(walkers, tmp_path):
     finally:
         process.kill()
         process.communicate()
+
+
+def test_two_processes_watch_the_validation_subjects_as_one_does(walkers, tmp_path):
+    flags = ["--config.data.validation_subjects=2", "--config.eval.every=1", "--config.train.steps=2"]
+    train(tmp_path / "one", *flags)
+    finish_all(two_processes(tmp_path / "two", *flags))
+    one, two = ([line["validation/rank1"] for line in logged(tmp_path / name)] for name in ("one", "two"))
+    assert len(two) == 2 and two[0] == one[0] and (tmp_path / "two/best.npz").exists()

@@ -20,6 +20,8 @@ LONG = (
     f"--config.train.steps={max(60, 20 * KILLS)}",
     "--config.train.milestones=3,30",
     "--config.train.save_every=4",
+    "--config.data.validation_subjects=2",
+    "--config.eval.every=3",
 )
 ENDLESS = ("--config.train.steps=100000", "--config.train.save_every=100000")
 NO_CACHE_WRITES = {"PYTHONDONTWRITEBYTECODE": "1", "JAX_ENABLE_COMPILATION_CACHE": "0"}
@@ -74,6 +76,7 @@ def test_a_run_killed_at_random_moments_ends_as_if_it_never_was(walkers, tmp_pat
         process.communicate()
     finish(start(killed, *LONG))
     assert same_weights(weights(killed / "model.npz"), weights(whole / "model.npz"))
+    assert (killed / "best.npz").read_bytes() == (whole / "best.npz").read_bytes()
     assert without_times(killed) == without_times(whole)
     assert not list(killed.glob("checkpoints/*damaged*"))
 
