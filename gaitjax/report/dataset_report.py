@@ -8,12 +8,12 @@ from gaitjax.common.errors import some
 from gaitjax.data.dataset import Dataset
 from gaitjax.data.inputs import side_cut
 from gaitjax.data.names import natural_key
-from gaitjax.report import charts
+from gaitjax.data.walk import Walk
+from gaitjax.report import canvas, charts, poses
 from gaitjax.report.formats import as_text
-from gaitjax.report.html import figure, image, page, row, section, table, tag
-from gaitjax.report.run_report import PRIVACY
+from gaitjax.report.html import Markup, figure, image, notice, page, row, section, table, tag
 
-SHEET_SEQUENCES, SHEET_FRAMES = 12, 12
+SHEET_SEQUENCES, SHEET_FRAMES, SHEET_POSES = 12, 12, 8
 
 
 def inspect(dataset: Dataset) -> tuple[str, str]:
@@ -38,13 +38,9 @@ def inspect(dataset: Dataset) -> tuple[str, str]:
         for index in np.sort(
             np.random.default_rng(0).permutation(len(split.labels))[:SHEET_SEQUENCES]
         ).tolist():
-            frames = side_cut(read(index).silhouettes)
-            shown = frames[np.linspace(0, len(frames) - 1, SHEET_FRAMES).astype(int)]
+            walk = read(index)
             sheets.append(
-                figure(
-                    image(np.hstack(list(shown)), "a walk"),
-                    f"{name}: {split.labels[index]}, {len(frames)} frames",
-                )
+                figure(_strip(walk), f"{name}: {split.labels[index]}, {len(walk.silhouettes)} frames")
             )
 
     facts = [f"fingerprint: {dataset.fingerprint}"]
@@ -62,10 +58,25 @@ def inspect(dataset: Dataset) -> tuple[str, str]:
         f"{low:>6}-{high - 1:<6}{tally:>8,} {'#' * round(40 * tally / tallies.max())}"
         for low, high, tally in zip(edges, edges[1:], tallies, strict=False)
     ]
+    text = "Sequences drawn at random, after alignment and the side cut."
+    if dataset.joints:
+        text += f" Beside each frame is its pose, without the joints that are missing. {poses.SIDES}"
     return "\n".join([dataset.title, as_text(counts), *facts, "sequences by length:", *bars]), page(
         dataset.title,
-        tag("p", "All data on this page is synthetic." if dataset.synthetic else PRIVACY),
+        notice(dataset.synthetic),
         section("Counts", "", table(counts), *(tag("p", fact) for fact in facts)),
-        section("Lengths", "", row(histograms)),
-        section("Contact sheet", "Sequences drawn at random, after alignment and the side cut.", row(sheets)),
+        section("Lengths", "", row(histograms, "charts")),
+        section("Contact sheet", text, row(sheets)),
     )
+
+
+def _strip(walk: Walk) -> Markup:
+    frames = side_cut(walk.silhouettes)
+    shown = np.linspace(0, len(frames) - 1, SHEET_POSES if len(walk.poses) else SHEET_FRAMES).astype(int)
+    if not len(walk.poses):
+        return image(np.hstack(list(frames[shown])), "a walk")
+    if len(walk.pose_frames) and len(walk.silhouette_frames):
+        nearest = np.abs(walk.silhouette_frames[shown, None] - walk.pose_frames).argmin(axis=1)
+    else:
+        nearest = shown * len(walk.poses) // len(frames)
+    return canvas.picture(poses.poses_figure(frames[shown], walk.poses[nearest]), "a walk and its poses")

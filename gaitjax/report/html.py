@@ -19,11 +19,14 @@ th:first-child, td:first-child { text-align: left }
 .row { display: flex; flex-wrap: wrap; gap: 1em; align-items: flex-start; margin-bottom: .8em }
 .scroll { overflow-x: auto }
 figure { margin: 0; max-width: 100% }
-figure:has(> svg) { display: flex; flex-direction: column-reverse }
+.charts figure { display: flex; flex-direction: column-reverse; overflow-x: auto }
+.charts figcaption { font-weight: 600; text-align: center; contain: inline-size }
+.legend { display: flex; flex-wrap: wrap; gap: .2em 1.4em; font-size: 13px }
+.legend i { display: inline-block; width: 1.6em; height: 4px; margin-right: .5em; vertical-align: middle }
+.walk { width: 176px }
+summary { cursor: pointer; padding: .3em 0 }
 figcaption { font-size: 13px; white-space: pre-line }
-img { image-rendering: pixelated; display: block; max-width: 100% }
-svg { max-width: 100%; height: auto }
-svg text { font-size: 11px; fill: #505a6b }
+img { display: block; max-width: 100% }
 .cells td, .cells th { font-size: 12px; padding: .2em .4em; border: 0 }
 .right figcaption { color: #0a7d3b; font-weight: 600 }
 """
@@ -60,8 +63,13 @@ def section(title: str, text: str, *content: Markup) -> Markup:
     return tag("section", tag("h2", title), tag("p", text), *content) if any(content) else Markup()
 
 
-def row(items: Sequence[Markup]) -> Markup:
-    return tag("div", *items, class_="row") if items else Markup()
+def notice(synthetic: bool) -> Markup:
+    privacy = "This page shows gait, which is biometric data. Share it only as the dataset's terms allow."
+    return tag("p", "All data on this page is synthetic." if synthetic else privacy)
+
+
+def row(items: Sequence[Markup], kind: str = "") -> Markup:
+    return tag("div", *items, class_=f"row {kind}".strip()) if items else Markup()
 
 
 def figure(content: Markup, caption: str, **attributes: object) -> Markup:
@@ -75,9 +83,10 @@ def table(cells: Sequence[Sequence[str]]) -> Markup:
     return tag("div", tag("table", *rows), class_="scroll")
 
 
-def image(pixels: np.ndarray, description: str, zoom: float = 1) -> Markup:
-    """uint8 [H, W] or [H, W, 3]."""
+def image(pixels: np.ndarray | Image.Image, description: str, zoom: float = 1) -> Markup:
+    """An array is uint8 [H, W] or [H, W, 3]."""
+    picture = Image.fromarray(pixels) if isinstance(pixels, np.ndarray) else pixels
     buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "PNG")
+    picture.save(buffer, "PNG")
     source = "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
-    return tag("img", src=source, alt=description, width=round(zoom * pixels.shape[1]))
+    return tag("img", src=source, alt=description, width=round(zoom * picture.width))
