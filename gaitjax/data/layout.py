@@ -20,7 +20,8 @@ from gaitjax.data.tree import ARCHIVE, Folder, scan, unused_notes
 from gaitjax.data.walk import Labels, Note
 
 Labeller = Callable[[Sequence[str]], Labels | None]
-_MODALITY = re.compile("(?i)(sil(h|houette)?|pose|par(sing)?|smpl|rgb|ratio|pcd)s?(?![a-z])")
+# A whole word, so that a subject called Basil is no modality. CCGR joins the word to `.avi`.
+_MODALITY = re.compile("(?i)(^|[^a-z]|avi)(sil(h|houette)?|pose|par(sing)?|smpl|rgb|ratio|pcd)s?(?![a-z])")
 
 
 def ending_in(*patterns: str) -> Labeller:

@@ -15,6 +15,7 @@ from gaitjax.data.cleaning import background, walker
 from gaitjax.data.cleaning.scene import Scene
 from gaitjax.data.cleaning.shapes import Shape
 from gaitjax.data.inputs import Inputs, undo_side_cut
+from gaitjax.data.placement import Placement
 from gaitjax.data.walk import Note, Walk
 
 SCALED = "walks scaled down from larger aligned frames"
@@ -48,12 +49,12 @@ class Treatment:
 
 def to_walk(
     frames: Iterable[Frame], name: str, treatment: Treatment, notes: list[Note]
-) -> tuple[Walk, dict[int, Shape]]:
-    """The usable frames, and by frame number where the walker is, if the masks were cleaned."""
-    places: dict[int, Shape] = {}
+) -> tuple[Walk, Placement]:
+    """The usable frames, and where the walker was in them."""
+    placement = Placement()
     usable = _masks(frames, treatment.cleans, notes)
     if treatment.cleans:
-        usable = _cleaned(usable, name, places, notes)
+        usable = _cleaned(usable, name, placement.walkers, notes)
     kept, scaled, size = {}, 0, treatment.size
     for frame, mask in usable:
         is_ready = not treatment.benchmark and looks_aligned(mask, size)
@@ -66,9 +67,11 @@ def to_walk(
             kept[frame.number] = aligned
         else:
             notes.append(Note("frames dropped as blank", frame.name))
+        if frame.number in kept and not treatment.benchmark:
+            placement.add(mask)
     if 2 * scaled > len(kept):
         notes.append(Note(SCALED, name))
-    return Walk(stack(kept.values(), size), np.array(list(kept), np.int32)), places
+    return Walk(stack(kept.values(), size), np.array(list(kept), np.int32)), placement
 
 
 def from_aligned(frames: np.ndarray, name: str, size: int, notes: list[Note]) -> Walk:
@@ -138,6 +141,9 @@ def _cleaned(
         else:
             notes.append(Note("frames dropped as the walker is not in them", frame.name))
     counts = collections.Counter(what for frame in frames for what in sorted(frame.removed))
-    notes += [Note(f"walks cleaned of {what}", f"{name} ({n:,} frames)") for what, n in counts.items()]
+    notes += [
+        Note(f"walks cleaned of {what}", f"{name} (in {n:,} of {len(frames):,} frames)")
+        for what, n in counts.items()
+    ]
     if choice.doubt:
         notes.append(Note("walks in which it is unclear who the walker is", f"{name} ({choice.doubt})"))

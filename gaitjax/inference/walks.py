@@ -13,11 +13,13 @@ from tqdm import tqdm
 from gaitjax.common.errors import UserError
 from gaitjax.common.parallel import map_ahead
 from gaitjax.data.align import stack
-from gaitjax.data.files.file_source import FileSource
+from gaitjax.data.files.contents import contents
+from gaitjax.data.files.file_source import FileSource, files_in
 from gaitjax.data.frame_arrays import as_array, frames_of, time_first
 from gaitjax.data.inputs import Inputs
 from gaitjax.data.layout import folder_layout
 from gaitjax.data.notes import summarise
+from gaitjax.data.placement import Placement
 from gaitjax.data.pose import as_poses, require_upright
 from gaitjax.data.silhouettes import Treatment, from_aligned, to_walk
 from gaitjax.data.walk import Labels, Note, Walk
@@ -39,12 +41,15 @@ class WalkReader:
     ) -> Walk:
         """From arrays, lists, a folder or one file. What the model does not read is left empty."""
         walk = Walk(stack([], self._size))
+        placement = Placement()
         poses = _poses(joints) if self._needs_poses else walk.poses
         if self._needs_silhouettes:
             treatment = Treatment(self._alignment if align else "none", clean, size=self._size)
-            walk = _silhouettes(frames, treatment, notes)
+            walk, placement = _silhouettes(frames, treatment, notes)
             if not walk.silhouettes.any():
                 raise UserError(f"The walk has no usable frame. {'; '.join(summarise(notes))}".strip())
+        poses = placement.in_pixels(poses)
+        require_upright(poses, "joints")
         return dataclasses.replace(walk, poses=poses)
 
     def under(
@@ -92,24 +97,26 @@ def _poses(joints: ArrayLike | None) -> np.ndarray:
     poses = as_poses(as_array(joints, "joints"), "joints")
     if not poses.any():
         raise UserError("joints holds no joint that was found: all are zero, NaN or without confidence.")
-    require_upright(poses, "joints")
     return poses
 
 
-def _silhouettes(frames: Frames | None, treatment: Treatment, notes: list[Note]) -> Walk:
+def _silhouettes(frames: Frames | None, treatment: Treatment, notes: list[Note]) -> tuple[Walk, Placement]:
     if frames is None:
         raise UserError("This model reads silhouettes. Pass frames, as [S, H, W], a folder or a file.")
     if isinstance(frames, str | os.PathLike):
         return _walk_at(Path(frames), treatment, notes)
     if treatment.alignment == "none":
-        return from_aligned(time_first(as_array(frames, "frames")), "frames", treatment.size, notes)
-    return to_walk(frames_of(frames, "frames"), "frames", treatment, notes)[0]
+        return from_aligned(
+            time_first(as_array(frames, "frames")), "frames", treatment.size, notes
+        ), Placement()
+    return to_walk(frames_of(frames, "frames"), "frames", treatment, notes)
 
 
-def _walk_at(path: Path, treatment: Treatment, notes: list[Note]) -> Walk:
+def _walk_at(path: Path, treatment: Treatment, notes: list[Note]) -> tuple[Walk, Placement]:
     if not path.exists():
         raise UserError(f"{path} is not a folder or a file: it does not exist.")
-    sources = _sources(path, None, None, treatment, notes)
+    has_frames = path.is_dir() and bool(contents(os.fspath(path), files_in(os.fspath(path))).frames)
+    sources = _sources(path, None, "" if has_frames else None, treatment, notes)
     if len(sources) > 1:
         raise UserError(f"{path} holds {len(sources):,} walks. For a tree of walks, use embed_folder.")
-    return sources[0].read(notes)
+    return sources[0].read_silhouettes(notes)

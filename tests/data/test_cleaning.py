@@ -57,7 +57,7 @@ def text(frame, time, y=20, colour=255):
 def test_noisy_masks_give_the_clean_walk_and_the_noise_is_counted(name, removed):
     walk, notes = read(INPUTS / "masks" / name)
     np.testing.assert_array_equal(walk.silhouettes, read(INPUTS / "masks/clean", False)[0].silhouettes)
-    assert notes == [(f"walks cleaned of {removed}", f"{INPUTS / 'masks' / name} (8 frames)")]
+    assert notes == [(f"walks cleaned of {removed}", f"{INPUTS / 'masks' / name} (in 8 of 8 frames)")]
 
 
 NOISE = {

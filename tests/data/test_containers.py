@@ -57,6 +57,7 @@ def test_a_file_is_a_walk_inside_a_tree_of_folders(place, suffix, tmp_path):
     ("files", "labels"),
     [
         (["ann.gif", "bob.npy"], ["ann", "bob"]),
+        (["ann.pkl", "basil.pkl"], ["ann", "basil"]),
         (["ann/a.pkl", "bob/b.avi"], ["ann/a", "bob/b"]),
         (["ann/a/masks.npz", "bob/b/masks.npz"], ["ann/a", "bob/b"]),
         (["ann/a/1.gif", "ann/a/2.gif", "bob/a/1.gif"], ["ann/a/1", "ann/a/2", "bob/a/1"]),

@@ -69,6 +69,15 @@ def test_wrong_axes_are_refused_with_their_cause(joints, cause, tmp_path):
         from_python(joints)
 
 
+def test_shares_of_the_frame_become_pixels_only_if_they_lie_on_the_walker(tmp_path):
+    np.save(tmp_path / "shares.npy", COCO / [240, 160, 1])
+    np.testing.assert_allclose(from_file(tmp_path / "shares.npy"), COCO, rtol=1e-6)
+    walk = READER.one(INPUTS / "masks/clean.gif", COCO / [240, 160, 1], True, False, [])
+    np.testing.assert_allclose(walk.poses, COCO, rtol=1e-6)
+    centred = np.float32((COCO - [90, 90, 0]) / [50, 50, 1])
+    np.testing.assert_array_equal(from_python(centred), centred)
+
+
 def test_doubtful_poses_are_not_refused():
     stumble, marked = COCO.copy(), COCO.copy()
     stumble[:3] = stumble[:3, :, [1, 0, 2]]

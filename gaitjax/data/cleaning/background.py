@@ -10,8 +10,8 @@ def without_borders(grey: np.ndarray) -> np.ndarray:
         return grey
     lit = grey > 127
     rows, columns = np.asarray(lit.all(axis=1)), np.asarray(lit.all(axis=0))
-    # A body can fill a row or a column of a tight crop, but never all four edges.
-    if grey.shape[1] < grey.shape[0] and not (rows[[0, -1]].all() and columns[[0, -1]].all()):
+    # A body can fill a row or a column of a tight crop, but not two opposite edges.
+    if grey.shape[1] < 1.2 * len(grey) and not (rows[[0, -1]].all() or columns[[0, -1]].all()):
         return grey
     columns = _at_the_ends(columns)
     inside = lit[~rows][:, ~columns]
@@ -49,7 +49,7 @@ def _is_noisy(grey: np.ndarray, figure: np.ndarray, hazy: bool) -> bool:
     if hazy:
         return bool(beyond(1, 0) > few)
     # Ringing is faint without ever passing through the middle greys, and noise has peaks of its own.
-    if between(1, 31) > 4 * between(32, 223) + few or beyond(2, 8) > 3 * between(64, 191) + few:
+    if beyond(1, 0) > 4 * between(32, 223) + few or beyond(2, 8) > 3 * between(64, 191) + few:
         return True
     peaks = (grey > 2) & (figure == 0) & (grey == spread(grey, max(3, round(extent / 12))))
     return bool(np.count_nonzero(peaks) > few)

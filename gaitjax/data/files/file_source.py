@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import os
 import re
 from collections.abc import Iterable
@@ -10,12 +11,12 @@ import numpy as np
 
 from gaitjax.data import masks
 from gaitjax.data.align import has_aligned_shape, stack
-from gaitjax.data.cleaning.shapes import Shape
 from gaitjax.data.files import array_files, frame_files, pose_files, videos
 from gaitjax.data.files.contents import contents
 from gaitjax.data.files.pose_files import Person
 from gaitjax.data.files.pose_tables import Rows
 from gaitjax.data.frame_arrays import frames_of
+from gaitjax.data.placement import Placement
 from gaitjax.data.pose import require_upright
 from gaitjax.data.silhouettes import Frame, Treatment, from_aligned, to_walk
 from gaitjax.data.walk import Labels, Note, Walk
@@ -45,31 +46,30 @@ class FileSource:
     ou_mvlp_rule: bool = False  # Choose among people exactly as OpenGait does, without the detector's scores.
 
     def read(self, notes: list[Note]) -> Walk:
-        place = self.silhouettes[0]
-        frames: dict[int, Frame] = {}
-        if os.path.isdir(place):
-            files = self._silhouette_files()
-            masks.require_length(len(files), place)
-            frames = {frame.number: frame for frame in frame_files.numbered_frames(files)}
-            walk, walkers = to_walk(frames.values(), place, self.treatment, notes)
-        else:
-            walk, walkers = self._read_file(place, notes)
+        walk, placement = self.read_silhouettes(notes)
+        frames = functools.cache(lambda: {frame.number: frame for frame in self._frames_in_folders()})
 
         def choose(number: int, people: list[Person]) -> Person:
             if not self.ou_mvlp_rule:
                 people = sorted(people, key=lambda person: -person.score)
-            if number in walkers:  # The mask as stored may show the other people too.
-                return pose_files.person_in_box(people, walkers[number])
+            if number in placement.walkers:  # The mask as stored may show the other people too.
+                return pose_files.person_in_box(people, placement.walkers[number])
             with contextlib.suppress(KeyError, OSError, masks.NotAMask):
-                mask = masks.as_mask(*frames[number].decode())
+                mask = masks.as_mask(*frames()[number].decode())
                 return pose_files.person_on_silhouette(people, mask, wholly_inside=self.ou_mvlp_rule)
             return people[0]
 
         if (sources := self._pose_files()) and (found := pose_files.read_poses(sources, choose, notes)):
-            walk.poses, walk.pose_frames = found
+            walk.poses, walk.pose_frames = placement.in_pixels(found[0]), found[1]
             if not self.treatment.benchmark:  # Their axes are known, and some are filmed from above.
                 require_upright(walk.poses, pose_files.path_of(sources[0]))
         return walk
+
+    def read_silhouettes(self, notes: list[Note]) -> tuple[Walk, Placement]:
+        place = self.silhouettes[0]
+        if os.path.isdir(place):
+            return to_walk(self._frames_in_folders(), place, self.treatment, notes)
+        return self._read_file(place, notes)
 
     def stamp(self) -> str:
         files = self._silhouette_files() + list(map(pose_files.path_of, self._pose_files()))
@@ -80,7 +80,7 @@ class FileSource:
         is_plain = dataclasses.replace(self.treatment, clean=True) == plain
         return repr((self.labels, plain.alignment if is_plain else self.treatment, listing))
 
-    def _read_file(self, file: str, notes: list[Note]) -> tuple[Walk, dict[int, Shape]]:
+    def _read_file(self, file: str, notes: list[Note]) -> tuple[Walk, Placement]:
         frames: Iterable[Frame]
         treatment = self.treatment
         try:
@@ -90,7 +90,7 @@ class FileSource:
                     values.shape[1:], treatment.size
                 )
                 if is_ready and treatment.benchmark:
-                    return from_aligned(np.asarray(values), file, treatment.size, notes), {}
+                    return from_aligned(np.asarray(values), file, treatment.size, notes), Placement()
                 frames = frames_of(values, file)
             elif file.lower().endswith(videos.SUFFIXES):
                 frames = videos.frames(file, notes)
@@ -100,7 +100,12 @@ class FileSource:
         except OSError as error:
             kind = "pickles" if file.lower().endswith(array_files.PICKLES) else "files"
             notes.append(Note(f"{kind} dropped as unreadable", f"{file} ({error})"))
-            return Walk(stack([], treatment.size)), {}
+            return Walk(stack([], treatment.size)), Placement()
+
+    def _frames_in_folders(self) -> list[Frame]:
+        files = self._silhouette_files() if os.path.isdir(self.silhouettes[0]) else []
+        masks.require_length(len(files), self.silhouettes[0])
+        return frame_files.numbered_frames(files)
 
     def _silhouette_files(self) -> list[str]:
         if not os.path.isdir(self.silhouettes[0]):
