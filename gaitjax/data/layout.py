@@ -54,7 +54,7 @@ class Layout:
         """Every sequence that has silhouettes, in natural order. All else that was there is noted."""
         search = _Search(self, notes)
         for folder in scan(root, notes, self.skip):
-            used = search.add_silhouettes(folder)
+            used = search.add_silhouettes(folder, is_one_file=root.is_file())
             if poses is None and self.poses_beside_silhouettes:
                 used |= search.add_poses(folder, own_tree=False)
             search.account_for(folder, used)
@@ -90,10 +90,12 @@ class _Search:
         self._unused: dict[str, set[str]] = {}  # By folder.
         self._misplaced: list[tuple[str, ...]] = []
 
-    def add_silhouettes(self, folder: Folder) -> set[str]:
+    def add_silhouettes(self, folder: Folder, is_one_file: bool) -> set[str]:
         """Returns the files that this accounts for."""
         frames, walks = contents(folder.path, folder.files)
         pickles = _pickles(folder, self.layout.silhouette_pickle, own_tree=True)
+        if is_one_file:  # Whatever it seems to be, reading it will say what is wrong with it.
+            frames, walks, pickles = [], folder.files, []
         if not (frames or walks or pickles):
             return set()
         if labels := self.label(folder.parts):
@@ -209,7 +211,7 @@ def folder_layout(root: Path, pattern: str | None, alignment: str = "bicubic") -
                 f"{root} is not a walk. Name a folder of frames, or a video, GIF, .npy, .npz or .pkl file."
             )
         only = Labels(names.clean(root.stem), "", "")
-        return Layout(root.name, lambda parts: only, alignment, "", poses_beside_silhouettes=False)
+        return Layout(root.name, lambda parts: only, alignment, poses_beside_silhouettes=False)
 
     def listing(folder: Folder) -> tuple[Folder, bool, list[str]]:
         frames, walks = contents(folder.path, folder.files)

@@ -69,6 +69,7 @@ NOISE = {
     "red timestamp": lambda: drawn(lambda f, t: text(f, t, 20, (255, 0, 0)), WALK[..., None].repeat(3, -1)),
     "border": lambda: drawn(lambda frame, _: cv2.rectangle(frame, (0, 0), (319, 179), 255, 5)),
     "inset border": lambda: drawn(lambda frame, _: cv2.rectangle(frame, (4, 4), (315, 175), 255, 2)),
+    "bar just above the head": lambda: drawn(lambda frame, _: frame[2:45, 5:315].fill(255)),
     "banner": lambda: drawn(lambda frame, _: frame[:25].fill(255)),
     "logo larger than the walker": lambda: drawn(lambda frame, _: frame[2:38, 200:310].fill(255)),
     "dim walker and a white speck": lambda: drawn(
@@ -80,6 +81,13 @@ NOISE = {
 @pytest.mark.parametrize("noise", NOISE)
 def test_backgrounds_and_overlays_do_not_move_the_crop(noise):
     assert "walks cleaned of" in assert_is_the_walk(NOISE[noise]())
+
+
+@pytest.mark.parametrize("quality", [15, 40, 75, 98])
+def test_the_ringing_of_any_jpeg_quality_is_removed(quality):
+    files = (cv2.imencode(".jpg", mask, [cv2.IMWRITE_JPEG_QUALITY, quality])[1] for mask in WALK[:8])
+    frames = np.stack([cv2.imdecode(file, cv2.IMREAD_GRAYSCALE) for file in files])
+    assert_is_the_walk(frames, np.uint8(255 * (frames > 127)))
 
 
 def test_without_cleaning_the_alignment_is_opengaits():

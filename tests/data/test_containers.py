@@ -97,6 +97,11 @@ def test_one_file_is_a_walk(name):
     np.testing.assert_array_equal(walk.silhouettes, expected)
 
 
+def test_one_picture_is_not_taken_for_the_walk_around_it():
+    with pytest.raises(UserError, match="a single picture, not a walk"):
+        read(INPUTS / "masks/clean/001.png")
+
+
 def test_any_usual_order_of_axes(tmp_path):
     colour, last = MASKS[..., None].repeat(3, -1), MASKS.transpose(1, 2, 0)
     orders = [MASKS[:, None], MASKS[None, ..., None], last, last[:, :, None], list(MASKS[:, None])]

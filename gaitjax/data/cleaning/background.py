@@ -40,18 +40,16 @@ def _is_noisy(grey: np.ndarray, figure: np.ndarray, hazy: bool) -> bool:
     extent = np.sqrt(cv2.countNonZero(figure))
     few = extent / 4  # In proportion to the length of the figure's outline.
 
-    def between(low: int, high: int) -> int:
-        return int(np.count_nonzero((grey >= low) & (grey <= high)))
-
-    def beyond(reach: int, level: int) -> int:
-        return int(np.count_nonzero((grey > level) & (spread(figure, reach) == 0)))
-
+    apart = spread(figure, 1) == 0
+    strays = np.count_nonzero(apart & (grey > 0))
     if hazy:
-        return bool(beyond(1, 0) > few)
-    # Ringing is faint without ever passing through the middle greys, and noise has peaks of its own.
-    if beyond(1, 0) > 4 * between(32, 223) + few or beyond(2, 8) > 3 * between(64, 191) + few:
+        return bool(strays > few)
+    if strays > few + 4 * np.count_nonzero((grey > 31) & (grey < 224)):  # The edge itself is hard.
         return True
-    peaks = (grey > 2) & (figure == 0) & (grey == spread(grey, max(3, round(extent / 12))))
+    ripples = apart & (cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, np.ones((3, 3), np.uint8)) > 14)
+    if np.count_nonzero(ripples) > few + np.count_nonzero((grey > 95) & (grey < 160)):  # Heavy compression.
+        return True
+    peaks = apart & (grey > 2) & (grey == spread(grey, max(3, round(extent / 12))))
     return bool(np.count_nonzero(peaks) > few)
 
 

@@ -132,9 +132,11 @@ def _is_part(piece: Shape, figure: Shape) -> bool:
     reach = math.sqrt(piece.area) * (2.5 if piece.area >= SMALL * figure.area else 0.75)
     if across > min(reach, 0.15 * height) or down > min(reach, 0.2 * height):
         return False
-    if across > 0 and piece.top < figure.top:  # A head is over its body.
+    if piece.top < figure.top and (across > 0 or down > reach / 2):  # A head is close over its body.
         return False
-    is_bar = piece.width > max(0.7 * height, 2 * piece.height)
+    is_bar = piece.width > max(0.7 * height, 2 * piece.height) or figure.width > max(
+        height, 3 * figure.height
+    )
     stands_apart = piece.height > 0.3 * height and across > 0.03 * height
     stands_beside = (
         piece.height > 0.55 * figure.height

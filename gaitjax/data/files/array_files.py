@@ -29,7 +29,7 @@ def shapes(file: str) -> dict[str, tuple[int, ...]]:
     """The arrays of an `.npy` or `.npz` file by name, from their headers alone."""
     with _damage_as_os_error():
         if file.lower().endswith(".npy"):
-            return {"": np.load(file, mmap_mode="r", allow_pickle=False).shape}
+            return {"": np.lib.format.open_memmap(file, "r").shape}
         found = {}
         with zipfile.ZipFile(file) as archive:
             for member in archive.namelist():
@@ -98,7 +98,7 @@ def _members(file: str, keys: list[str], found: dict[str, tuple[int, ...]]) -> l
 def _load(file: str) -> np.ndarray | list[np.ndarray]:
     with _damage_as_os_error():
         if not file.lower().endswith(PICKLES):
-            return np.load(file, mmap_mode="r", allow_pickle=False)
+            return np.lib.format.open_memmap(file, "r")
         _require_fits(os.path.getsize(file), file)
         return pickles.load_array(file)
 

@@ -58,7 +58,7 @@ def pages(file: str) -> Iterator[Frame]:
 def _decode(file: str) -> tuple[np.ndarray, bool]:
     if file.lower().endswith(".npy"):
         with _damage_as_os_error(file):
-            return as_picture(np.load(file, mmap_mode="r", allow_pickle=False), file), False
+            return as_picture(np.lib.format.open_memmap(file, "r"), file), False
     with _opened(file) as image:
         if getattr(image, "is_animated", False):
             raise UserError(f"{file} holds several pictures, but lies among single frames. Move it away.")
