@@ -71,7 +71,8 @@ def to_walk(
             placement.add(mask)
     if 2 * scaled > len(kept):
         notes.append(Note(SCALED, name))
-    return Walk(stack(kept.values(), size), np.array(list(kept), np.int32)), placement
+    numbers = sorted(kept)
+    return Walk(stack((kept[number] for number in numbers), size), np.array(numbers, np.int32)), placement
 
 
 def from_aligned(frames: np.ndarray, name: str, size: int, notes: list[Note]) -> Walk:

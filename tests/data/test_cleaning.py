@@ -87,7 +87,9 @@ def test_backgrounds_and_overlays_do_not_move_the_crop(noise):
 def test_the_ringing_of_any_jpeg_quality_is_removed(quality):
     files = (cv2.imencode(".jpg", mask, [cv2.IMWRITE_JPEG_QUALITY, quality])[1] for mask in WALK[:8])
     frames = np.stack([cv2.imdecode(file, cv2.IMREAD_GRAYSCALE) for file in files])
-    assert_is_the_walk(frames, np.uint8(255 * (frames > 127)))
+    assert (
+        np.abs(np.int16(read(frames)[0].silhouettes) - aligned(np.uint8(255 * (frames > 127)))).mean() < 0.1
+    )
 
 
 def test_without_cleaning_the_alignment_is_opengaits():
