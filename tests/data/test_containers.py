@@ -57,6 +57,7 @@ def test_a_file_is_a_walk_inside_a_tree_of_folders(place, suffix, tmp_path):
     ("files", "labels"),
     [
         (["ann.gif", "bob.npy"], ["ann", "bob"]),
+        (["ann.pkl", "basil.pkl"], ["ann", "basil"]),
         (["ann/a.pkl", "bob/b.avi"], ["ann/a", "bob/b"]),
         (["ann/a/masks.npz", "bob/b/masks.npz"], ["ann/a", "bob/b"]),
         (["ann/a/1.gif", "ann/a/2.gif", "bob/a/1.gif"], ["ann/a/1", "ann/a/2", "bob/a/1"]),
@@ -94,6 +95,11 @@ def test_one_file_is_a_walk(name):
     ((_, path, walk),) = READER.under(INPUTS / "masks" / name, None, None, True, [])
     assert path == str(INPUTS / "masks" / name)
     np.testing.assert_array_equal(walk.silhouettes, expected)
+
+
+def test_one_picture_is_not_taken_for_the_walk_around_it():
+    with pytest.raises(UserError, match="a single picture, not a walk"):
+        read(INPUTS / "masks/clean/001.png")
 
 
 def test_any_usual_order_of_axes(tmp_path):
