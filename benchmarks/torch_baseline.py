@@ -259,7 +259,9 @@ class SkeletonBranch:
                 x = self.msg3d(f"{root}/stage{index}", stream, x)
             return F.relu_(self.layers.node_conv_norm(f"{root}/output", x))
         for index in range(len(self.options["encoder_widths"]) + 1):
-            stride = self.options["encoder_stride"] if index == min(3, len(self.options["encoder_widths"])) else 1
+            stride = (
+                self.options["encoder_stride"] if index == min(3, len(self.options["encoder_widths"])) else 1
+            )
             x = F.relu_(self.stgcn(f"{root}/block{index}", stream, x, stride, shortcut=index > 0))
         return x
 

@@ -52,3 +52,10 @@ class Source(Protocol):
 
     def stamp(self) -> str:
         """Text that changes whenever `read` would give something else."""
+
+
+def paired(shown: np.ndarray, counts: tuple[int, int], numbers: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """The other modality's frame for each one shown: by number if both have them, else in proportion."""
+    if all(map(len, numbers)):
+        return np.abs(numbers[0][shown, None] - numbers[1]).argmin(axis=1)
+    return shown * counts[1] // counts[0]

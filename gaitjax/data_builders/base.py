@@ -1,5 +1,6 @@
 """What every builder shares: the record, parallel reading, and the index that goes with the records."""
 
+import collections
 import concurrent.futures
 import dataclasses
 import functools
@@ -17,6 +18,7 @@ import numpy as np
 import tensorflow_datasets as tfds
 from tqdm import tqdm
 
+from gaitjax.common import storage
 from gaitjax.common.errors import UserError, some
 from gaitjax.common.parallel import map_ahead
 from gaitjax.data import dataset
@@ -25,6 +27,7 @@ from gaitjax.data.inputs import MODALITIES, Inputs
 from gaitjax.data.layout import Layout
 from gaitjax.data.names import require_distinct
 from gaitjax.data.partition import BY_RULE, Partition
+from gaitjax.data.sketches import sketch
 from gaitjax.data.tree import UNUSED
 from gaitjax.data.walk import Labels, Note, Source, Walk
 from gaitjax.evaluation import protocols
@@ -183,6 +186,9 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
             count = len(self.info.metadata["splits"][name])
             splits.append(tfds.core.SplitInfo(name, [count], file.stat().length, template))
         self.info.set_splits(tfds.core.SplitDict(splits))
+        for name, sketches in self._sketches.items():
+            file = self.data_path / dataset.sketch_file(self.info.metadata["fingerprint"], name)
+            storage.write_arrays(file, {"sketches": np.array(sketches)})
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
         if self.options.manual_dir is None and self.MANUAL_DOWNLOAD_INSTRUCTIONS:  # Under `tfds build`.
@@ -199,6 +205,7 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
             fingerprint="",
             splits={split: [] for split in self.plan.sources},
         )
+        self._sketches: dict[str, list[np.ndarray]] = collections.defaultdict(list)
         self._first_with: dict[bytes, Labels] = {}
         return {
             split: self._generate_examples(split) for split, sources in self.plan.sources.items() if sources
@@ -210,10 +217,13 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
             results = tqdm(
                 map_ahead(pool, _read, sources), split, len(sources), unit=" sequences", disable=None
             )
-            for position, (source, (walk, notes, digests)) in enumerate(zip(sources, results, strict=True)):
+            for position, (source, (walk, notes, digests, sketched)) in enumerate(
+                zip(sources, results, strict=True)
+            ):
                 self.notes += notes
                 if self._admit(source.labels, walk, digests):
                     rows.append([*source.labels, len(walk.silhouettes), len(walk.poses)])
+                    self._sketches[split].append(sketched)
                     yield position, {**source.labels._asdict(), **vars(walk)}
         if not rows:
             raise UserError(
@@ -231,7 +241,8 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
         if (twin := self._first_with.setdefault(digests[0], labels)) != labels:
             self.notes.append(
                 Note(
-                    "sequences kept although they are copies, which can flatter a score", f"{labels} = {twin}"
+                    "sequences that are copies, which evaluation will not let flatter a score",
+                    f"{labels} = {twin}",
                 )
             )
         if len(walk.poses):
@@ -248,13 +259,14 @@ class GaitBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
         return True
 
 
-def _read(source: Source) -> tuple[Walk, list[Note], tuple[bytes, bytes]]:
+def _read(source: Source) -> tuple[Walk, list[Note], tuple[bytes, bytes], np.ndarray]:
     notes: list[Note] = []
     walk = source.read(notes)
     return (
         walk,
         notes,
         (hashlib.sha256(walk.silhouettes.tobytes()).digest(), hashlib.sha256(walk.poses.tobytes()).digest()),
+        sketch(walk.silhouettes),
     )
 
 

@@ -191,7 +191,7 @@ class Model:
     def _clip(self, frames: Frames | None, joints: ArrayLike | None, align: bool, clean: bool) -> Clip:
         notes: list[Note] = []
         walk = self._reader.one(frames, joints, align, clean, notes)
-        self._is_short(walk, "this one", notes)
+        self._is_short(walk, "the walk given", notes)
         for line in summarise(notes):
             warnings.warn(line, stacklevel=3)
         return Clip(walk.silhouettes, walk.poses if self.needs_poses else None)

@@ -8,7 +8,7 @@ from gaitjax.common.errors import some
 from gaitjax.data.dataset import Dataset
 from gaitjax.data.inputs import side_cut
 from gaitjax.data.names import natural_key
-from gaitjax.data.walk import Walk
+from gaitjax.data.walk import Walk, paired
 from gaitjax.report import canvas, charts, poses
 from gaitjax.report.formats import as_text
 from gaitjax.report.html import Markup, figure, image, notice, page, row, section, table, tag
@@ -75,8 +75,5 @@ def _strip(walk: Walk) -> Markup:
     shown = np.linspace(0, len(frames) - 1, SHEET_POSES if len(walk.poses) else SHEET_FRAMES).astype(int)
     if not len(walk.poses):
         return image(np.hstack(list(frames[shown])), "a walk")
-    if len(walk.pose_frames) and len(walk.silhouette_frames):
-        nearest = np.abs(walk.silhouette_frames[shown, None] - walk.pose_frames).argmin(axis=1)
-    else:
-        nearest = shown * len(walk.poses) // len(frames)
+    nearest = paired(shown, (len(frames), len(walk.poses)), (walk.silhouette_frames, walk.pose_frames))
     return canvas.picture(poses.poses_figure(frames[shown], walk.poses[nearest]), "a walk and its poses")

@@ -78,6 +78,10 @@ class Examiner:
             run["notes"].append(
                 f"{len(without):,} test sequences have no poses and are left out: {some(without)}."
             )
+        if model.alignment != dataset.alignment:
+            run["notes"].append(
+                f"The model's data had {model.alignment} alignment, and this has {dataset.alignment}."
+            )
         if not model.knows_its_walks:
             run["notes"].append(
                 "The model has no whole record of its training walks, so a leak could go unseen."

@@ -5,7 +5,7 @@ import numpy as np
 from gaitjax.data.inputs import side_cut
 from gaitjax.data.pose import clip_frames
 from gaitjax.data.selection import Selection
-from gaitjax.data.walk import Walk
+from gaitjax.data.walk import Walk, paired
 from gaitjax.evaluation.distances import nearest
 from gaitjax.evaluation.scoring import Scores
 from gaitjax.inference.embedder import Clip, Embedder
@@ -50,11 +50,9 @@ def gather(
 
 
 def _beside_poses(walk: Walk, frames: int) -> np.ndarray:
-    """A silhouette for each frame of the pose clip: by frame number if both have one, else in proportion."""
-    shown = clip_frames(len(walk.poses), frames)
-    if len(walk.pose_frames) and len(walk.silhouette_frames):
-        return np.abs(walk.pose_frames[shown, None] - walk.silhouette_frames).argmin(axis=1)
-    return shown * len(walk.silhouettes) // len(walk.poses)
+    """The silhouette that goes with each frame of the pose clip."""
+    counts = len(walk.poses), len(walk.silhouettes)
+    return paired(clip_frames(counts[0], frames), counts, (walk.pose_frames, walk.silhouette_frames))
 
 
 def _portrait(silhouettes: np.ndarray) -> np.ndarray:

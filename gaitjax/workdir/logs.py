@@ -32,7 +32,11 @@ def read_metrics(workdir: epath.Path) -> list[dict[str, Any]]:
 
 def best_validation(workdir: epath.Path, last_step: float = math.inf) -> tuple[int, float] | None:
     """The first step with the highest validation score, and that score."""
-    rows = [row for row in read_metrics(workdir) if "validation/rank1" in row and row["step"] <= last_step]
+    rows = [
+        row
+        for row in read_metrics(workdir)
+        if row.get("validation/rank1") is not None and row["step"] <= last_step
+    ]
     return max(
         ((row["step"], row["validation/rank1"]) for row in rows), key=lambda pair: pair[1], default=None
     )

@@ -55,14 +55,14 @@ def claim(
     path = storage.path(location)
     if path.is_dir():
         raise UserError(f"{location} is a folder. Name the file to write, such as out{kind.suffixes[0]}.")
+    for source in filter(None, reads):
+        if _real(storage.path(str(source))) == _real(path):
+            raise UserError(f"--out would replace {source}, which this command reads. Choose another name.")
     if path.suffix.lower() not in ("", *kind.suffixes):
         raise UserError(
             f"This command writes {kind.name} as {kind.suffixes[0]}, and cannot write {path.suffix}. "
             f"Name it {path.with_suffix(kind.suffixes[0]).name}."
         )
-    for source in filter(None, reads):
-        if _real(storage.path(str(source))) == _real(path):
-            raise UserError(f"--out would replace {source}, which this command reads. Choose another name.")
     remedy = "Choose another --out, or pass --overwrite."
     if not overwrite and (run := _owner(_real(path))):
         raise UserError(f"{location} is one of the files of the run in {run}. {remedy}")

@@ -12,6 +12,7 @@ from gaitjax.common.trees import count_parameters
 from gaitjax.models import origins
 from gaitjax.models.build import variable_shapes
 from gaitjax.runs import plan
+from gaitjax.training.health import Health
 
 N, S, P, C, Z = 3, 5, 2, 8, 2
 FRAMES = np.float32(np.random.default_rng(0).normal(size=(N, S, P, C)))
@@ -61,7 +62,9 @@ def by_loops(params, timesteps, tied, scaled):
 
 @pytest.mark.parametrize(("tied", "scaled"), [(False, False), (True, True)])
 def test_equations_2_to_9(tied, scaled):
-    module = origins.UnifiedTemplate(Z, 16, diffuse=True, transfer=True, tied=tied, scaled=scaled)
+    module = origins.UnifiedTemplate(
+        Z, 16, diffuse=True, transfer=True, tied=tied, scaled=scaled, pooling="max"
+    )
     params = random_params(module)
     features, recorded = jax.jit(
         lambda: module.apply({"params": params}, FRAMES, None, rngs=NOISE, mutable="intermediates")
@@ -74,7 +77,9 @@ def test_equations_2_to_9(tied, scaled):
 
 
 def test_gradient_reaches_the_frames_through_the_query_and_not_the_target():
-    module = origins.UnifiedTemplate(Z, 16, diffuse=True, transfer=True, tied=False, scaled=False)
+    module = origins.UnifiedTemplate(
+        Z, 16, diffuse=True, transfer=True, tied=False, scaled=False, pooling="max"
+    )
     params = random_params(module)
 
     @jax.jit
@@ -104,3 +109,22 @@ def test_the_sizes_of_t_s_m_and_l(name, encoder, module):
         encoder,
         module,
     ]
+
+
+def test_the_measures_tell_a_working_module_from_an_inert_one():
+    module = origins.UnifiedTemplate(
+        Z, 16, diffuse=True, transfer=True, tied=False, scaled=False, pooling="max"
+    )
+    params = random_params(module)
+
+    def warnings():
+        sown = module.apply({"params": params}, FRAMES, None, rngs=NOISE, mutable="measures")[1]["measures"]
+        metrics = {name: float(value) for name, (value,) in sown.items()} | {"mean_distance": 1.0}
+        health = Health(origins.Origins.inert_below)
+        return [text for step in range(1, 3000) for text in health.observe(step, metrics)]
+
+    assert warnings() == []
+    for attention in ("transferring", "generating"):
+        params[attention]["query"] = 1e-4 * params[attention]["query"]
+    flat, still = warnings()
+    assert "step 2,000" in flat and "attention is flat" in flat and "gates are the same" in still

@@ -104,7 +104,7 @@ def test_reports_are_rebuilt_and_compared_without_the_data(origins_run, gaitstr_
         "View by view",
         "An augmented",
         "The worst",
-        "Origins&#x27; heads",
+        "The template&#x27;s attention",
         "Raw and refined",
     )
     assert all(f"<h2>{title}" in page for title in sections)

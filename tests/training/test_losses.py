@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from gaitjax.training import losses
-from gaitjax.training.optimizer import Optimizer
 
 
 def triplet_by_loops(embeddings, labels, margin):
@@ -46,10 +45,3 @@ def test_coinciding_embeddings_have_zero_distance_and_finite_gradients():
 def test_no_active_triplet_gives_zero():
     labels = np.arange(8) // 2
     assert triplet(np.float32(np.ones((8, 3, 5)) * labels[:, None, None]), labels) == 0
-
-
-def test_the_rate_falls_once_the_finished_updates_reach_a_milestone():
-    sgd = Optimizer("sgd", 0.1, 0.9, 0)
-    assert [sgd.rate_after(done, (2, 4, 4)) for done in range(5)] == pytest.approx(
-        [0.1, 0.1, 0.01, 0.01, 1e-4]
-    )

@@ -60,8 +60,8 @@ def test_the_schedules():
     assert rates(config(warmup_steps=2)) == pytest.approx([0.05, 0.1, 0.1, 0.1, 0.01, 0.001])
     cosine = [0.05 * (1 + np.cos(np.pi * taken / 4)) for taken in range(4)]
     assert rates(config(warmup_steps=2, schedule="cosine")) == pytest.approx([0.05, 0.1, *cosine])
-    twice = configs.load("origins_demo", {"train.milestones": (2, 2)})
-    assert rates(twice)[1:3] == pytest.approx([0.1, 0.001])
+    twice = configs.load("origins_demo", {"train.milestones": (2, 4, 4)})
+    assert rates(twice)[:5] == pytest.approx([0.1, 0.1, 0.01, 0.01, 1e-4])
 
 
 def test_the_rate_follows_the_steps_number_and_not_the_updates_made():

@@ -1,5 +1,6 @@
 """What each format version stored still opens whole. The files in `stored/` are synthetic and fixed."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 import gaitjax as package
 from gaitjax.data import dataset
+from gaitjax.runs.stored import open_model
 from gaitjax.workdir import checkpoints, model_file
 from tests.golden.cases import relative_error
 from tests.running import logged, same_weights, train, weights
@@ -42,3 +44,16 @@ def test_the_dataset_reads_the_model_embeds_and_the_run_goes_on(folder, tmp_path
     train(workdir, *flags, config="origins_demo")
     # The second of these depends on the stored momentum.
     assert [line["loss"] for line in logged(workdir)[4:]] == pytest.approx(expected["next_losses"], rel=1e-3)
+    assert (
+        open_model(workdir).was_trained_on(dataset.Dataset("sticks", folder / "data").sketches("train")).all()
+    )
+
+
+@pytest.mark.parametrize(("widths", "stride"), [((4,), 1), ((4, 4, 4), 2)])
+def test_format_1_keeps_the_stride_and_the_offsets_that_it_really_had(widths, stride, tmp_path):
+    arrays = dict(np.load(STORED / "v1/gaitstr.npz"))
+    metadata = json.loads(str(arrays["metadata"]))
+    metadata["model"]["gaitstr"] |= {"encoder_stride": 2, "encoder_widths": widths}
+    np.savez(tmp_path / "m.npz", **arrays | {"metadata": json.dumps(metadata)})
+    options = model_file.read(tmp_path / "m.npz").architecture.model["gaitstr"]
+    assert (options["encoder_stride"], options["offset_scale"]) == (stride, 1)
