@@ -39,7 +39,7 @@ def score(tmp_path, capsys):
 def test_a_few_subjects_get_no_published_rows_and_no_headline(score):
     results, printed = score(SCORES / "three_of_fifty.npz", "casia_b")
     assert "(published)" not in printed and "3 of the 50 test subjects" in printed
-    assert results["nm/rank1"] == 100 and "rank1" not in results and not results["run"]["comparable"]
+    assert results["nm/rank1"] == 66.67 and "rank1" not in results and not results["run"]["comparable"]
     assert results["run"]["coverage"] == {
         "subjects": 3,
         "sequences": 12,
