@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
+from gaitjax.data_builders.synthetic import Synthetic
+
 from gaitjax.data import wild_walkers
 from gaitjax.data.walk import Source
-from gaitjax.data_builders import synthetic
 
 TRAIN_WALKS, TEST_WALKS = 6, 4
 
 
-class SyntheticWild(synthetic.Synthetic):
+class SyntheticWild(Synthetic):
     """Synthetic data: generated walkers with spoilt frames. No real person is in it."""
 
     SUBJECTS = (240, 160)

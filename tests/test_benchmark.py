@@ -12,6 +12,7 @@ from tests.golden.cases import relative_error
 from tests.running import as_flags, tiny
 
 
+@pytest.mark.slow
 def test_the_command_compares_both_sides_without_tfds_or_grain(tmp_path, monkeypatch, capsys):
     for name in ("tensorflow_datasets", "grain"):
         (tmp_path / f"{name}.py").write_text("raise ImportError")
@@ -20,6 +21,7 @@ def test_the_command_compares_both_sides_without_tfds_or_grain(tmp_path, monkeyp
     assert re.search(r"2×2×3, on .*\n  ours .* peak .*\n  baseline .* ÷ ours = \d", capsys.readouterr().out)
 
 
+@pytest.mark.slow
 def test_both_sides_embed_alike(tmp_path):
     case = Case("embed_command", "gaitstr_demo", tiny("gaitstr_demo"), lengths=(5, 8))
     worker.write_inputs(case, tmp_path)
@@ -47,6 +49,7 @@ def test_both_sides_supply_a_whole_batch(tmp_path):
     ],
     ids=lambda case: case.work,
 )
+@pytest.mark.slow
 def test_the_other_work_runs_on_both_sides(case, tmp_path):
     worker.write_inputs(case, tmp_path)
     for side in case.sides:

@@ -102,6 +102,7 @@ def run_command(words):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if "```" in page.read_text()], ids=lambda p: p.name)
+@pytest.mark.slow
 def test_a_page_runs_from_top_to_bottom(page, readers_files, walkers, tmp_path, monkeypatch):
     for entry in readers_files.iterdir():
         (tmp_path / entry.name).symlink_to(entry)

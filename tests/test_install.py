@@ -15,6 +15,7 @@ OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_the_demo_runs_from_an_install(source, origins_run, tmp_path):
     clone, site, empty = tmp_path / "clone", tmp_path / "site", tmp_path / "empty"
     shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "tests", "__pycache__"))

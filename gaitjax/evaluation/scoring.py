@@ -36,6 +36,14 @@ class Scores:
     worst: list[Miss] = dataclasses.field(default_factory=list)
 
 
+class _Comparison(NamedTuple):
+    condition: Condition
+    items: Items
+    probes: np.ndarray
+    gallery: np.ndarray
+    pairs: Pairs | None  # Where to count its distances for verification.
+
+
 class _Sides(NamedTuple):
     condition: Condition
     probes: np.ndarray
@@ -78,9 +86,16 @@ def score(
 
     scores, pairs, headline = Scores(notes=[protocol.caveat] * bool(protocol.caveat)), Pairs(), []
     for condition, probes, gallery, _, scorable in every:
-        run = _across_views if condition.across_views else _retrieval
-        tally = pairs if condition.headline else None
-        found = run(condition, items, probes, gallery, views, tally, scores) if scorable else None
+        comparison, found = (
+            _Comparison(condition, items, probes, gallery, pairs if condition.headline else None),
+            None,
+        )
+        if scorable:
+            found = (
+                _across_views(comparison, views, scores)
+                if condition.across_views
+                else _retrieval(comparison, scores)
+            )
         headline += [found] * condition.headline
         if found is None:
             scores.whole = False
@@ -135,15 +150,8 @@ def _sides(
         yield _Sides(condition, probes[~copied], gallery, probes[copied], scorable)
 
 
-def _retrieval(
-    condition: Condition,
-    items: Items,
-    probes: np.ndarray,
-    gallery: np.ndarray,
-    views: list[str],
-    pairs: Pairs | None,
-    scores: Scores,
-) -> dict[str, Any] | None:
+def _retrieval(comparison: _Comparison, scores: Scores) -> dict[str, Any] | None:
+    condition, items, probes, gallery, pairs = comparison
     ranks = rank_matches(
         items.at(probes), items.at(gallery), condition.precision, condition.exclude_own_view, pairs
     )
@@ -170,15 +178,8 @@ def _retrieval(
     }
 
 
-def _across_views(
-    condition: Condition,
-    items: Items,
-    probes: np.ndarray,
-    gallery: np.ndarray,
-    views: list[str],
-    pairs: Pairs | None,
-    scores: Scores,
-) -> dict[str, Any] | None:
+def _across_views(comparison: _Comparison, views: list[str], scores: Scores) -> dict[str, Any] | None:
+    condition, items, probes, gallery, pairs = comparison
     probe_items = items.at(probes)
     cells = np.full((len(views), len(views), len(CURVE)), np.nan)
     unmatched, ever_counted = 0, np.zeros(len(probes), bool)

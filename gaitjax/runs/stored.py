@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import numpy as np
@@ -36,18 +35,10 @@ def open_model(location: storage.PathLike, step: int | None = None) -> StoredMod
 
 def shared_from_leader(read: Callable[[], StoredModel]) -> StoredModel:
     """The leader reads a model, and every process gets its description and its weights."""
-    models = []
-
-    def describe() -> dict[str, Any]:
-        models.append(read())
-        return models[0].description()
-
-    description = cluster.from_leader(describe)
-    if not cluster.is_leader():
+    model = cluster.on_leader(read)
+    description = cluster.from_leader(lambda: model and model.description())
+    if model is None:
         shapes = variable_shapes(StoredModel.described(description, {}).architecture)
-        models.append(
-            StoredModel.described(
-                description, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
-            )
-        )
-    return dataclasses.replace(models[0], variables=cluster.leaders_copy(models[0].variables))
+        zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+        model = StoredModel.described(description, zeros)
+    return dataclasses.replace(model, variables=cluster.leaders_copy(model.variables))

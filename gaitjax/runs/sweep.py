@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 import itertools
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -23,12 +22,11 @@ from gaitjax.config.effects import has_effect, require_effect
 from gaitjax.config.loading import Overrides, as_written, differences, load, overridden
 from gaitjax.config.overrides import as_flat
 from gaitjax.models import registry
-from gaitjax.report import comparison, formats, run_report, tables
+from gaitjax.report import run_report, sweep_table
 from gaitjax.runs import preflight
 from gaitjax.runs.start import training_differences
 from gaitjax.training.step import TrainStep
 from gaitjax.workdir import files
-from gaitjax.workdir.logs import best_validation
 
 
 @dataclasses.dataclass(frozen=True)
@@ -135,32 +133,17 @@ class Sweep:
         storage.write_json(root / files.SWEEP, {"gaitjax": VERSION, "runs": _memory(root) | own})
 
     def _tabulate(self, root: epath.Path, runs: Sequence[tuple[Setting, int]]) -> str:
-        settings = {setting.title: setting for setting, _ in runs}
-        rows, every = [], []
-        for title in settings:
-            folders = [root / setting.folder(seed) for setting, seed in runs if setting.title == title]
-            seeds = [storage.read_json(folder / files.RESULTS) for folder in folders]
-            rows.append(tables.Row.of(title, seeds))
-            if chosen := [best[1] for folder in folders if (best := best_validation(folder))]:
-                rows[-1].figures["validation/rank1"] = chosen
-            every += seeds
-        notes = dict.fromkeys(tables.heading(results["run"]) for results in every)
-        heading = " ".join(
-            [*notes, "Each figure is the mean ± standard deviation over seeds, at the last step."]
+        entries: dict[str, sweep_table.Entry] = {}
+        for setting, seed in runs:
+            entry = entries.setdefault(setting.title, sweep_table.Entry(setting.values, []))
+            entry.folders.append(root / setting.folder(seed))
+        text = sweep_table.write(entries, root)
+        if self.table:  # Several of the papers' tables may share a workdir.
+            storage.write(root / f"{self.table}.txt", text)
+        run_report.write(
+            [folder for entry in entries.values() for folder in entry.folders], root / files.REPORT
         )
-        if len(set(map(comparison.test_of, every))) > 1:
-            heading += " The rows were not all scored on the same walks in the same way."
-        cells = tables.cells(rows, sizes=True)
-        remarks = dict.fromkeys(note for results in every for note in tables.remarks(results["run"]))
-        text = "\n".join([heading, *remarks, formats.as_text(cells)])
-
-        text_file, csv_file, latex_file = (root / name for name in files.TABLES)
-        for file in [text_file, *[root / f"{self.table}.txt"] * bool(self.table)]:
-            storage.write(file, text + "\n")
-        storage.write(csv_file, formats.as_csv(_numbers(list(settings.values()), rows)))
-        storage.write(latex_file, formats.as_latex(cells, heading))
-        run_report.write([root / setting.folder(seed) for setting, seed in runs], root / files.REPORT)
-        return f"{text}\nTables: {csv_file} and {latex_file}\nReport: {root / files.REPORT}"
+        return f"{text}Tables: {some([root / name for name in files.TABLES])}\nReport: {root / files.REPORT}"
 
 
 def _memory(root: epath.Path) -> dict[str, list[Any]]:
@@ -185,24 +168,3 @@ def _train(config: Config, folder: epath.Path) -> None:
         command = [sys.executable, "-m", "gaitjax.main", f"--config={file}", f"--workdir={folder}"]
         if subprocess.run(command, check=False).returncode:
             raise UserError(f"The run in {folder} did not finish. The same command goes on from there.")
-
-
-def _numbers(settings: Sequence[Setting], rows: Sequence[tables.Row]) -> list[list[object]]:
-    keys, varied = tables.columns(rows), list(settings[0].values)
-    table: list[list[object]] = [
-        [
-            "setting",
-            *varied,
-            "parameters",
-            "seeds",
-            *(f"{key}_{part}" for key in keys for part in ("mean", "sd")),
-        ]
-    ]
-    for setting, row in zip(settings, rows, strict=True):
-        table.append([row.title, *(setting.values[key] for key in varied), row.parameters, row.seeds])
-        for values in (row.figures.get(key, []) for key in keys):
-            table[-1] += [
-                round(statistics.mean(values), 4) if values else "",
-                round(statistics.stdev(values), 4) if len(values) > 1 else "",
-            ]
-    return table

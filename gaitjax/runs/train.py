@@ -15,17 +15,16 @@ from gaitjax.config import Config
 from gaitjax.config.loading import departures
 from gaitjax.data.batches import Batches
 from gaitjax.inference.embedder import Embedder
-from gaitjax.report import run_report
-from gaitjax.report.tables import results_text
 from gaitjax.runs import start
 from gaitjax.runs.evaluate import Examiner
+from gaitjax.runs.finish import finish
 from gaitjax.runs.preflight import Material
 from gaitjax.runs.stored import shared_from_leader
 from gaitjax.runs.watch import Watch
 from gaitjax.runtime import cluster
 from gaitjax.training import inputs, loop, optimizer
 from gaitjax.training.step import State, TrainStep
-from gaitjax.workdir import files, lock, model_file, results
+from gaitjax.workdir import files, lock
 from gaitjax.workdir.checkpoints import Checkpoint, Checkpoints
 from gaitjax.workdir.logs import Logs
 from gaitjax.workdir.model_file import StoredModel
@@ -65,7 +64,7 @@ class Run:
                 cluster.say(f"Stopped and saved at step {step:,}. The same command goes on from there.")
                 return None
             model = dataclasses.replace(model, optimizer={})
-            self._finish(model, tests, watch)
+            finish(model, tests, config, self.workdir)
         return model
 
     def _claim(self, stack: contextlib.ExitStack) -> StoredModel:
@@ -77,9 +76,8 @@ class Run:
             step, model = checkpoint.step, start.resume(checkpoint, self.config, self.material, self.workdir)
             self.checkpoints.set_aside_after(step)
             if step < train.steps:
-                falls = f", with milestones {tuple(train.milestones)}" * (
-                    self.config.optimizer.schedule != "cosine"
-                )
+                has_milestones = self.config.optimizer.schedule == "piecewise"
+                falls = f", with milestones {tuple(train.milestones)}" * has_milestones
                 cluster.say(f"Resuming from step {step:,}{falls}.")
         else:
             for name in (files.MODEL, files.RESULTS, files.SWEEP):
@@ -159,71 +157,12 @@ class Run:
         pixels = np.rint(255 * np.asarray(clips, np.float32)[:, :4].clip(0, 1)).astype(np.uint8)
         storage.write_arrays(self.workdir / files.BATCH, {"batch": pixels})
 
-    def _finish(self, model: StoredModel, tests: list[Examiner], watch: Watch | None) -> None:
-        """Write whatever is missing or out of date, so that a finished run started again changes nothing."""
-        export, report = self.workdir / files.MODEL, self.workdir / files.REPORT
-        folders = [self.workdir / files.EVALUATIONS / test.walks.dataset.name for test in tests[1:]]
-        folders = [self.workdir, *folders][: len(tests)]
-
-        def export_and_find_stale() -> tuple[bool, list[bool]]:
-            exported = export.exists() and model_file.read(export).digest() == model.digest()
-            if not exported:
-                model_file.write(export, model)
-                results.set_aside(
-                    self.workdir, self.workdir, keep=tests[0].evaluation(model) if tests else None
-                )
-            return exported, [
-                self._make_room(folder, test.evaluation(model))
-                for folder, test in zip(folders, tests, strict=True)
-            ]
-
-        was_exported, stale = cluster.from_leader(export_and_find_stale)
-        for folder, test, is_stale in zip(folders, tests, stale, strict=True):
-            if is_stale:
-                test.write_results(model, folder)
-        if not cluster.is_leader():
-            return
-        if was_exported and not any(stale) and report.exists():
-            print(
-                f"This run finished at step {model.provenance['step']:,}. "
-                "Raise --config.train.steps to train it further."
-            )
-        else:
-            storage.write_json(self.workdir / files.CONFIG, self.config.to_dict())
-            for folder in folders or [self.workdir]:
-                run_report.write([folder], folder / files.REPORT)
-        for folder in folders:
-            print(results_text(storage.read_json(folder / files.RESULTS)))
-        if watch and watch.best:
-            print(
-                f"Best on the validation subjects: step {watch.best[0]:,}, with rank-1 {watch.best[1]:.1f}, "
-                "in "
-                f"{self.workdir / files.BEST}. --mode=eval --step {watch.best[0]} scores it on the test set."
-            )
-        print(f"Model: {export}\nReport: {report}")
-
-    def _make_room(self, folder: epath.Path, wanted: results.Evaluation) -> bool:
-        """Whether the folder needs new results. Those of other weights or settings are moved away."""
-        results.set_aside(folder, self.workdir, keep=wanted)
-        found = files.stored_results(folder / files.RESULTS)
-        if found is None or "comparable" not in found["run"]:  # Version 0.1 did not look for leaks.
-            return True
-        return self.config.eval.references and not any(key.startswith("reference/") for key in found)
-
 
 def _first_state(step_function: TrainStep, model: StoredModel) -> State:
     """Only the leader's model has the optimiser's stored state."""
-    fresh = jax.device_get(
-        jax.jit(step_function.optimizer.chain.init)(
-            step_function.optimizer.split(model.variables["params"])[0]
-        )
+    params, rule = model.variables["params"], step_function.optimizer
+    fresh = jax.device_get(jax.jit(rule.chain.init)(rule.split(params)[0]))
+    stored = cluster.on_leader(
+        lambda: optimizer.from_stored(fresh, model.optimizer) if model.optimizer else None
     )
-    states = []
-    cluster.from_leader(
-        lambda: states.append(optimizer.from_stored(fresh, model.optimizer) if model.optimizer else fresh)
-    )
-    return State(
-        model.variables["params"],
-        model.variables["batch_stats"],
-        cluster.leaders_copy(states[0] if states else fresh),
-    )
+    return State(params, model.variables["batch_stats"], cluster.leaders_copy(stored or fresh))

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -17,6 +17,7 @@ from tqdm import tqdm
 from gaitjax.common.errors import UserError
 
 GATHER_ROWS = 1024
+T = TypeVar("T")
 
 
 def named_in(environment: Mapping[str, str]) -> bool:
@@ -76,6 +77,13 @@ def from_leader(function: Callable[[], Any]) -> Any:
     if "error" in outcome:
         raise UserError(outcome["error"])
     return outcome["result"]
+
+
+def on_leader(function: Callable[[], T]) -> T | None:
+    """Like `from_leader`, but the result may be anything and stays on the leader."""
+    kept: list[T] = []
+    from_leader(lambda: kept.append(function()))
+    return kept[0] if kept else None
 
 
 def leaders_copy(tree: Any) -> Any:

@@ -46,11 +46,12 @@ class Checkpoints:
 
     def steps(self) -> list[int]:
         """Of the checkpoints that were committed."""
-        folders = self.folder.iterdir() if self.folder.exists() else ()
-        numbered = [folder for folder in folders if folder.name.isdecimal()]
-        return sorted(
-            int(folder.name) for folder in numbered if not self._remote or (folder / COMMIT_FILE).exists()
-        )
+        if not self.folder.exists():
+            return []
+        if self._remote:  # Orbax would list a bucket through a client of its own, apart from gcsfs.
+            folders = [folder for folder in self.folder.iterdir() if (folder / COMMIT_FILE).exists()]
+            return sorted(int(folder.name) for folder in folders if folder.name.isdecimal())
+        return sorted(found.step for found in ocp.step.standard_name_format().find_all(self.folder))
 
     def save(self, checkpoint: Checkpoint) -> None:
         """Returns while the files are still being written."""
@@ -145,6 +146,7 @@ def _manager(folder: epath.Path) -> Any:
     options = ocp.CheckpointManagerOptions(
         multiprocessing_options=ocp.options.MultiprocessingOptions(active_processes={0}),
         create=False,
+        cleanup_tmp_directories=True,  # What a kill left of a save.
         save_root_metadata=False,
         lightweight_initialize=True,
     )

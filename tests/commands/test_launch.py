@@ -53,6 +53,7 @@ def launch(*flags, config="origins_demo"):
     gaitjax("launch", *flags, f"--config={config}", *as_flags(tiny(config)))
 
 
+@pytest.mark.slow
 def test_a_tpu_slice_is_made_again_after_a_preemption(vendor, buckets, origins_run):
     launch(*TPU, "--python=python3", f"--workdir=gs://b/{AWKWARD}")
     verbs = [call[4] for call in vendor() if call[4] not in ("ssh", "describe")]
@@ -61,6 +62,7 @@ def test_a_tpu_slice_is_made_again_after_a_preemption(vendor, buckets, origins_r
     assert logged(buckets / "b" / AWKWARD)[0]["loss"] == logged(origins_run)[0]["loss"]
 
 
+@pytest.mark.slow
 def test_a_jobset_carries_the_code_and_the_users_plugin(vendor, buckets, tmp_path):
     launch(*GKE, f"--workdir=gs://b/{AWKWARD}", config=ROOT / "examples/own_loss.py")
     assert logged(buckets / "b" / AWKWARD)[-1]["compactness"] > 0
@@ -72,6 +74,7 @@ def test_a_jobset_carries_the_code_and_the_users_plugin(vendor, buckets, tmp_pat
     ) == (20, 4)
 
 
+@pytest.mark.slow
 def test_a_slurm_job_is_requeued_and_its_tasks_find_each_other(vendor, tmp_path, origins_run, capfd):
     launch("slurm", "--gpus_per_node=2", f"--workdir={AWKWARD}", f"--account={AWKWARD}")
     assert [call[0] for call in vendor()] == ["sbatch", "srun", "scontrol", "srun"]

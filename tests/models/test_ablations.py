@@ -84,6 +84,7 @@ def modules(row, method="gaitstr", depth=0):
 
 
 @pytest.mark.parametrize(("method", "row"), ROWS)
+@pytest.mark.slow
 def test_a_row_trains_and_differs_from_the_full_model(method, row):
     before, after, metrics = one_step(method, row)
     assert all(np.isfinite(value) for value in metrics.values())
@@ -146,6 +147,7 @@ def test_gaitstr_switches():
         assert {name.split("/")[0] for name in shapes("gaitstr", row) if "MultiScale" in name} == {owner}
 
 
+@pytest.mark.slow
 def test_smoothing():
     joints = np.float32([12, 0, 0, 24]).reshape(1, 4, 1, 1)
     assert smooth(joints, SMOOTHING_WINDOWS["average"]).ravel().tolist() == pytest.approx([8, 4, 8, 16])
@@ -186,6 +188,7 @@ def test_the_graphs():
 
 
 @pytest.mark.parametrize("method", ["origins", "gaitstr"])
+@pytest.mark.slow
 def test_rematerialisation_keeps_the_mathematics(method):
     (_, plain, metrics), (_, recomputed, same_metrics) = (
         one_step(method, "full"),

@@ -1,5 +1,7 @@
 """Data and workdir on `gs://`, against a stand-in."""
 
+import pytest
+
 import gaitjax as package
 from tests.running import finish, gaitjax, logged, results, same_weights, start, wait_for, weights
 from tests.trees import masks
@@ -7,6 +9,7 @@ from tests.trees import masks
 FLAGS = ("--config.data.dir=gs://b/data", "--config.eval.enabled=True")
 
 
+@pytest.mark.slow
 def test_a_run_in_a_bucket_outlives_a_kill_and_keeps_others_out(buckets, origins_run):
     gaitjax(
         "prepare",

@@ -39,6 +39,7 @@ def figures(workdir):
 
 
 @pytest.mark.parametrize("method", ["origins", "gaitstr"])
+@pytest.mark.slow
 def test_the_first_step_and_the_evaluation_are_the_same(method, request, tmp_path):
     single, config = request.getfixturevalue(f"{method}_run"), f"{method}_demo"
     finish(start(tmp_path / "four", env=FOUR, config=config))
@@ -66,6 +67,7 @@ def test_the_first_step_and_the_evaluation_are_the_same(method, request, tmp_pat
     assert figures(tmp_path / "three") == figures(tmp_path / "scored") == figures(single)
 
 
+@pytest.mark.slow
 def test_sigterm_to_one_process_stops_both_and_the_checkpoint_moves_between_device_counts(
     origins_run, tmp_path
 ):
@@ -111,6 +113,7 @@ print(traced.lower().compile().as_text())
 
 
 @pytest.mark.parametrize("model", ["origins_str", "gaitgl"])
+@pytest.mark.slow
 def test_no_feature_map_moves_between_devices(model):
     from gaitjax.common.trees import flatten
     from tests.tiny_models import MODELS, random_model, tiny_config

@@ -22,6 +22,7 @@ def lowered_for_tpu(name):
 
 
 @pytest.mark.parametrize("name", built_in())
+@pytest.mark.slow
 def test_every_config_lowers_for_a_pod_with_its_precision_chosen(name):
     text = lowered_for_tpu(name)
     products = [

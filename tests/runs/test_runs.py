@@ -34,6 +34,7 @@ def test_the_workdir(origins_run):
     )
 
 
+@pytest.mark.slow
 def test_a_narrow_origins_learns_to_beat_both_references(tmp_path, capsys):
     gaitjax(
         "prepare",

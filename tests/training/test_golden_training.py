@@ -64,6 +64,7 @@ def test_the_first_update_matches_the_reference(name):
 
 
 @pytest.mark.parametrize("name", TRAINING_CASES)
+@pytest.mark.slow
 def test_three_updates_match_in_float64(name):
     """In float32 one flipped ReLU or max moves a later loss by percents, in PyTorch too."""
     with jax.enable_x64():
