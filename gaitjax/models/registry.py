@@ -1,7 +1,7 @@
 """From `model.name` to a model's class, and to what that class declares.
 
-A file `NAME.py` in this folder with a class of that name, in any letter case, is the built-in model `NAME`.
-Any other model is named `FILE.py:CLASS`.
+A file `NAME.py` in this folder with a class of that name that is called on a `Batch` is the built-in model
+`NAME`. Any other model is named `FILE.py:CLASS`.
 """
 
 import ast
@@ -29,7 +29,9 @@ def built_in() -> dict[str, ast.ClassDef]:
         file.stem: node
         for file in sorted(Path(__file__).parent.glob("*.py"))
         for node in ast.parse(file.read_bytes()).body
-        if isinstance(node, ast.ClassDef) and node.name.lower() == file.stem and node.bases
+        if isinstance(node, ast.ClassDef)
+        and node.name.lower() == file.stem.replace("_", "")
+        and "def __call__(self, batch" in ast.unparse(node)
     }
 
 
@@ -88,11 +90,10 @@ def _literals(name: str, fields: bool) -> dict[str, Any]:
     """The plain values that a built-in class gives to its fields, or else to its class variables."""
     values = {}
     for node in built_in()[name].body:
-        if (
-            isinstance(node, ast.AnnAssign)
-            and node.value
-            and ("ClassVar" in ast.dump(node.annotation)) != fields
-        ):
-            with contextlib.suppress(ValueError):
-                values[ast.unparse(node.target)] = ast.literal_eval(node.value)
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            is_field = isinstance(node, ast.AnnAssign) and "ClassVar" not in ast.dump(node.annotation)
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            if is_field == fields:
+                with contextlib.suppress(ValueError):
+                    values[ast.unparse(target)] = ast.literal_eval(node.value)
     return values
