@@ -24,7 +24,7 @@ def run(flags: Flags) -> None:
 
     model = open_model(flags.workdir, flags.step)
     serialised = stablehlo.serialise(model.with_plugin(flags.plugin))
-    if out != storage.path(flags.workdir):  # A model file that is exported to itself only gains its program.
+    if storage.real(out) != storage.real(flags.workdir):  # Exported to itself, a file only gains its program.
         model_file.write(out, dataclasses.replace(model, optimizer={}))
     storage.write(program, serialised)
     print(f"Wrote {out} and {program}")

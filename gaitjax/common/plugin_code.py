@@ -3,7 +3,7 @@
 import ast
 import copy
 import hashlib
-import sys
+import importlib.machinery
 import sysconfig
 from pathlib import Path
 from typing import Any
@@ -22,16 +22,16 @@ def digest(reference: str) -> str:
 
 def reached(reference: str) -> dict[Path, list[ast.stmt]]:
     """The statements that the plugin depends on, in its file and in the user's modules that it imports."""
-    plugins.resolve(reference)  # Running the file shows where its imports lead.
+    plugins.resolve(reference)  # The file may add to the path that its imports are found on.
     file, name = plugins.split(reference)
     found = {file: _statements_behind(name, ast.parse(file.read_bytes()).body)}
     pending = [(file, "")]
     while pending:
         file, package = pending.pop()
         for module in _own_imports(found[file], package):
-            if (imported := Path(module.__file__).resolve()) not in found:
+            if (imported := Path(module.origin).resolve()) not in found:
                 found[imported] = ast.parse(imported.read_bytes()).body
-                pending.append((imported, module.__package__))
+                pending.append((imported, module.parent))
     return found
 
 
@@ -83,12 +83,22 @@ def _own_imports(statements: list[ast.stmt], package: str) -> list[Any]:
             module = ".".join(filter(None, [parent, node.module]))
             names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
     return [
-        sys.modules[name]
-        for name in names
-        if (file := getattr(sys.modules.get(name), "__file__", None) or "").endswith(".py")
-        and "-packages" not in file
-        and not any(map(Path(file).resolve().is_relative_to, _LIBRARIES))
+        module
+        for module in map(_find, names)
+        if module and (file := module.origin or "").endswith(".py")
+        if "-packages" not in file and not any(map(Path(file).resolve().is_relative_to, _LIBRARIES))
     ]
+
+
+def _find(name: str) -> importlib.machinery.ModuleSpec | None:
+    """Without importing it, since an import inside a function may not have run yet."""
+    found, parts = None, name.split(".")
+    for depth in range(1, len(parts) + 1):
+        folders = list(found.submodule_search_locations or ()) if found else None
+        if not (found := importlib.machinery.PathFinder.find_spec(parts[depth - 1], folders)):
+            return None
+    found.name = name  # type: ignore[union-attr]
+    return found
 
 
 def _tokens(node: Any) -> Any:

@@ -35,6 +35,11 @@ def is_remote(location: PathLike) -> bool:
     return "://" in os.fspath(location)
 
 
+def real(location: PathLike) -> epath.Path:
+    """With links followed, so that two names of one file are equal."""
+    return path(location if is_remote(location) else os.path.realpath(path(location)))
+
+
 def cache_dir() -> epath.Path:
     return path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "gaitjax"
 

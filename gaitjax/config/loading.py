@@ -1,6 +1,7 @@
 """Finding a config by path or name, and making it ready to run."""
 
 import copy
+import json
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -12,11 +13,12 @@ from gaitjax.common import plugins, storage
 from gaitjax.common.errors import UserError
 from gaitjax.common.package import CONFIG_DIR
 from gaitjax.config import milestones
-from gaitjax.config.defaults import Config, defaults, restore
+from gaitjax.config.defaults import Config, restore
 from gaitjax.config.overrides import as_flat, override, suggest
 from gaitjax.config.validation import validate
 
 Overrides = Mapping[str, Any]  # Values, or text from the command line.
+_HANDED_OVER = "checked_by_gaitjax"
 
 
 def built_in() -> dict[str, Path]:
@@ -41,13 +43,15 @@ def load(
     *,
     check_first: Callable[[Config], object] | None = None,
 ) -> Config:
-    """The checked config of a built-in name, a Python file, a run's `config.json` or a config in hand.
+    """The checked config of a built-in name, a Python file or a config in hand.
 
     A change that would have no effect is refused. Finding that out loads JAX, so a caller can put its own
     quick checks before it, as `check_first`.
     """
     written, by_user = as_written(name)
     config = overridden(written, overrides or {})
+    if by_user and not isinstance(name, ConfigDict) and "train.milestones" not in (overrides or {}):
+        milestones.require_a_fall(config)
     if check_first:
         check_first(config)
 
@@ -65,12 +69,16 @@ def as_written(name: str | os.PathLike[str] | Config) -> tuple[Config, bool]:
         config, by_user = copy.deepcopy(name), True
     elif (path := find(os.fspath(name))).suffix == ".json":
         stored = storage.read_json(path)
-        if not is_stored_config(stored):
-            raise UserError(f"{path} is not the config.json of a gaitjax run.")
-        config, by_user = restore(stored), False
+        if not (isinstance(stored, dict) and _HANDED_OVER in stored):
+            raise UserError(
+                f"{path} is not a Python file. A run's config.json is only a record: give its own --config."
+            )
+        config, by_user = restore(stored[_HANDED_OVER]), False
     else:
         config, by_user = _run_file(path), not path.is_relative_to(CONFIG_DIR)
     validate(config, whole_run=False)
+    if by_user and not config.recipe:
+        milestones.inherit_if_copied(config.train, _recipe_of(config).train)
     milestones.settle(config.train, by_user)
     return config, by_user
 
@@ -84,8 +92,9 @@ def overridden(written: Config, overrides: Overrides) -> Config:
     return config
 
 
-def is_stored_config(content: Any) -> bool:
-    return isinstance(content, dict) and {"recipe", "augment", "model", "train", "eval"} <= content.keys()
+def as_handed_over(settings: dict[str, Any]) -> str:
+    """The text of a `.json` file that gives a checked config to another process, as its --config."""
+    return json.dumps({_HANDED_OVER: settings})
 
 
 def differences(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
@@ -96,6 +105,8 @@ def differences(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
 
 def departures(config: Config) -> list[str]:
     """Each way in which a config trains or scores differently from the recipe that it started from."""
+    if config.recipe not in built_in():
+        return []
     harmless = {"name", "data.dir", "train.save_every", "train.log_every", "train.remat"}
     harmless |= {"eval.enabled", "eval.every", "eval.references"}
     if config.optimizer.schedule != "piecewise":
@@ -103,12 +114,14 @@ def departures(config: Config) -> list[str]:
     return [
         f"{key} = {new!r} (recipe: {old!r})"
         for key, (old, new) in differences(_recipe_of(config), config).items()
-        if key not in harmless and config.recipe in built_in()
+        if key not in harmless
     ]
 
 
 def _recipe_of(config: Config) -> Config:
-    return as_written(config.recipe)[0] if config.recipe in built_in() else defaults()
+    """A file that names no recipe may be an edited copy of one, so it is held against the nearest."""
+    names = [config.recipe] if config.recipe in built_in() else built_in()
+    return min((as_written(name)[0] for name in names), key=lambda recipe: len(differences(recipe, config)))
 
 
 def _chosen_differences(old: Config, new: Config) -> list[str]:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from gaitjax.common.errors import UserError
+
 
 class Milestones(tuple[int, ...]):
     """Steps at which the rate falls, which remember the length of the run that they were written for."""
@@ -28,3 +30,20 @@ def settle(train: Any, by_user: bool) -> None:
         train.milestones = train.milestones.scaled_to(train.steps)
     else:
         train.milestones = Milestones.of(train.milestones, train.steps, chosen=by_user)
+
+
+def inherit_if_copied(train: Any, recipe: Any) -> None:
+    """In a copy of a recipe whose steps were lowered, the recipe's milestones were not written for them."""
+    if tuple(train.milestones) == recipe.milestones and max(train.milestones, default=0) > train.steps:
+        train.milestones = recipe.milestones
+
+
+def require_a_fall(config: Any) -> None:
+    train = config.train
+    if config.optimizer.schedule == "piecewise" and min(train.milestones, default=0) > train.steps:
+        raise UserError(
+            f"train.milestones {tuple(train.milestones.written)} all lie past train.steps in {config.name}, "
+            "so "
+            "the rate would never fall. Lower them, set them to (), "
+            "or give them as --config.train.milestones."
+        )

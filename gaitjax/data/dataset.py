@@ -4,6 +4,8 @@ import concurrent.futures
 import contextlib
 import dataclasses
 import functools
+import hashlib
+import json
 import os
 import re
 import shlex
@@ -92,6 +94,12 @@ class Dataset:
             )
             for name, rows in index["splits"].items()
         }
+
+    @property
+    def test_fingerprint(self) -> str:
+        """The same walks have the same `fingerprint` under any split and gallery. This tells those apart."""
+        test = json.dumps([self.fingerprint, len(self.splits["test"].labels), self.protocol], sort_keys=True)
+        return hashlib.sha256(test.encode()).hexdigest()[:16]
 
     @property
     def title(self) -> str:

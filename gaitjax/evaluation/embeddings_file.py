@@ -66,11 +66,17 @@ def score_file(location: str, description: dict[str, Any], partition: str | None
     lists = {key: arrays[key].astype(str).tolist() for key in protocols.LISTED.values() if key in arrays}
     description = description | lists | (split.lists if split else {})
 
-    rows = [
-        row
-        for row, item in enumerate(labels)
-        if not split or (item.subject in split.test if partition else item.subject not in split.train)
-    ]
+    if (
+        split
+        and not partition
+        and (unknown := sorted({item.subject for item in labels} - split.train - split.test))
+    ):
+        raise UserError(
+            f"{location} has subjects that {name} does not ({some(unknown)}), "
+            "so it is unknown which are for testing. "
+            f"Name them like {min(split.test)}, or list the test subjects in a --partition file."
+        )
+    rows = [row for row, item in enumerate(labels) if not split or item.subject in split.test]
     if not rows:
         raise UserError(f"{location} holds no test subject of {name}. Check the names and --partition.")
     outside = len(labels) - len(rows)

@@ -51,7 +51,13 @@ def test_of(results: Results) -> tuple[Any, ...]:
     run = results["run"]
     counted = [(name, found["method"], found["probes"]) for name, found in run.get("conditions", {}).items()]
     max_frames = run.get("config", {}).get("eval", {}).get("max_frames")
-    return run.get("fingerprint"), run["protocol"], max_frames, run.get("left_out"), tuple(counted)
+    return (
+        run.get("test_fingerprint") or run.get("fingerprint"),
+        run["protocol"],
+        max_frames,
+        run.get("left_out"),
+        tuple(counted),
+    )
 
 
 def by_setting(runs: Mapping[str, Results]) -> dict[str, list[str]]:
@@ -63,7 +69,9 @@ def by_setting(runs: Mapping[str, Results]) -> dict[str, list[str]]:
         setting = sorted(
             (key, repr(value)) for key, value in config.items() if not _NOT_A_SETTING.fullmatch(key)
         )
-        key = repr([setting, run.get("step"), *map(weights.get, ("fingerprint", "plugins", "sha256"))])
+        key = repr(
+            [setting, run.get("step"), *map(weights.get, ("fingerprint", "plugins", "start", "sha256"))]
+        )
         # A seed that is there already is the same run again, or weights that its config does not describe.
         groups[name if config.get("seed") in groups.get(key, ()) else key][config.get("seed")] = name
     titles: dict[str, list[str]] = {}

@@ -114,6 +114,7 @@ class Examiner:
             "dataset": self.walks.dataset.name,
             "synthetic": self.walks.dataset.synthetic,
             "fingerprint": self.walks.dataset.fingerprint,
+            "test_fingerprint": self.walks.dataset.test_fingerprint,
             "config": self._config.to_dict() | {"model": model.architecture.model},
             "weights": model.provenance | {"digest": model.digest()},
             "devices": f"{jax.device_count()} × {jax.devices()[0].device_kind}",

@@ -1,5 +1,6 @@
 """`--mode=eval`: scoring a workdir's checkpoints, or a model file."""
 
+import copy
 import dataclasses
 import re
 from collections.abc import Iterator
@@ -41,13 +42,12 @@ def evaluate_stored(
         return files.stored_config(workdir), every or [0 if step == "all" else step]
 
     stored, steps = cluster.from_leader(look_around)
-    config = given if file else _runs_own(stored, given, overrides)
-    datasets = preflight.open_datasets(config)
     examiners: list[Examiner] = []
     for model in _models(source, steps, given, overrides):
         if not examiners:
+            config = _runs_own(stored, model, given, overrides)
             embedder = Embedder(model.architecture, None, config.precision)
-            for dataset in datasets:
+            for dataset in preflight.open_datasets(config):
                 preflight.require_size(model.architecture, dataset)
                 walks = Selection.usable(dataset, "test", needs_poses=bool(model.architecture.joints))
                 examiners.append(Examiner(walks, config, model, embedder))
@@ -66,13 +66,15 @@ def evaluate_stored(
                 )
 
 
-def _runs_own(stored: dict | None, given: Config, overrides: Overrides) -> Config:
+def _runs_own(stored: dict | None, model: StoredModel, given: Config, overrides: Overrides) -> Config:
     """The run's data and settings, unless an override, or a config of another name, says otherwise."""
-    if stored is None or given.name not in (stored["name"], stored["recipe"]):
-        return given
-    config = restore(stored)
-    if not storage.path(config.data.dir).exists():  # The workdir came from another machine.
-        config.data.dir = given.data.dir
+    config = copy.deepcopy(given)
+    if stored and given.name in (stored["name"], stored["recipe"]):
+        config = restore(stored)
+        if not storage.path(config.data.dir).exists():  # The workdir came from another machine.
+            config.data.dir = given.data.dir
+    elif given.name == model.provenance["config"]:
+        config.data.name = model.provenance.get("dataset", given.data.name)
     for key, value in overrides.items():
         if re.fullmatch(r"data\.(name|dir)|eval\..*|precision", key):
             override(config, key, value)
@@ -112,7 +114,8 @@ def _folder(
 ) -> epath.Path:
     """The workdir itself, unless its results belong, or will belong, to other weights, data or settings."""
     evaluation, dataset = examiner.evaluation(model), examiner.walks.dataset
-    own_data = own_weights and model.provenance.get("fingerprint", "").split(",")[0] == dataset.fingerprint
+    trained_on = [model.provenance.get(key, "").split(",")[0].strip() for key in ("dataset", "fingerprint")]
+    own_data = own_weights and trained_on == [dataset.name, dataset.fingerprint]
     evaluations = workdir / files.EVALUATIONS
     if by_step:
         return evaluation.free_folder(

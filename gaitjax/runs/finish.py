@@ -61,6 +61,6 @@ def _make_room(folder: epath.Path, workdir: epath.Path, wanted: results.Evaluati
     """Whether the folder needs new results. Those of other weights or settings are moved away."""
     results.set_aside(folder, workdir, keep=wanted)
     found = files.stored_results(folder / files.RESULTS)
-    if found is None or "comparable" not in found["run"]:  # Version 0.1 did not look for leaks.
+    if found is None:
         return True
     return config.eval.references and not any(key.startswith("reference/") for key in found)

@@ -14,12 +14,14 @@ from gaitjax.config import Config
 from gaitjax.config.defaults import restore
 from gaitjax.config.effects import has_effect
 from gaitjax.config.loading import differences
+from gaitjax.config.overrides import as_flat, override
 from gaitjax.data.selection import joint_labels
 from gaitjax.models import registry
 from gaitjax.models.build import initialise, variable_shapes
 from gaitjax.runs.preflight import Material
 from gaitjax.runs.stored import open_model
 from gaitjax.runtime import cluster
+from gaitjax.workdir import migrations
 from gaitjax.workdir.checkpoints import Checkpoint
 from gaitjax.workdir.model_file import StoredModel
 
@@ -50,8 +52,10 @@ def begin(config: Config, material: Material) -> tuple[int, StoredModel]:
     taken, summary = fine_tune(
         model.variables, source, _same_subjects(source, model, material), config.train.init_from
     )
-    step = _step_to_carry_on(config, source, model, taken) if config.train.carry_on else 0
-    cluster.say(summary)
+    found = training_differences(restore(config.to_dict() | {"model": source.architecture.model}), config)
+    changes = [text for key, text in found.items() if key != "model.head.free_lunch"]
+    step = _step_to_carry_on(config, source, model, taken, changes) if config.train.carry_on else 0
+    cluster.say(summary + f" The model differs from it in {some(changes)}." * bool(changes))
     variables = nest(flatten(initialise(material.architecture, config.seed)) | taken)
     return step, dataclasses.replace(
         model, variables=variables, optimizer=source.optimizer if config.train.carry_on else {}
@@ -60,13 +64,22 @@ def begin(config: Config, material: Material) -> tuple[int, StoredModel]:
 
 def resume(checkpoint: Checkpoint, config: Config, material: Material, workdir: object) -> StoredModel:
     """Refuse what is another run, and give the config the run's own beginning and milestones."""
-    stored, began, train = checkpoint.model, restore(checkpoint.config), config.train
+    stored, began, train = checkpoint.model, restore(migrations.config(checkpoint.config)), config.train
+    # Where a default has changed since the run began, its own command still resumes it as it was.
+    changed_defaults = stored.provenance.get("changed_defaults") or {
+        key: now for key, (now, _) in differences(restore(checkpoint.config), began).items()
+    }
+    for key in (key for key, now in changed_defaults.items() if as_flat(config)[key] == now):
+        override(config, key, as_flat(began)[key])
     found = training_differences(began, config)
     changed = [text for key, text in found.items() if not _LATER.fullmatch(key)]
     if (fingerprint := stored.provenance["fingerprint"]) != material.fingerprint:
         changed.append(f"the dataset's fingerprint: {fingerprint} then, {material.fingerprint} now")
-    elif stored.provenance.get("subjects", _subjects(material)) != _subjects(material) and not changed:
-        changed.append("other subjects are held out for validation")
+    elif not changed and (
+        stored.architecture.classes != material.architecture.classes
+        or stored.provenance.get("subjects") not in (None, _subjects(material))
+    ):
+        changed.append("the dataset is split so that other subjects train")
     if train.init_from:
         changed += [found[key] for key in ("train.init_from", "train.carry_on") if key in found]
     if config.optimizer.schedule == "cosine" and "train.steps" in found:
@@ -99,13 +112,18 @@ def resume(checkpoint: Checkpoint, config: Config, material: Material, workdir: 
         )
     train.update(init_from=began.train.init_from, carry_on=began.train.carry_on)
 
-    # The checkpoint's architecture stands, since it may have been migrated. Only its plugins may have moved.
+    # The plugins are the same code, but their files may have moved.
     model = stored.with_plugin(",".join(plugins.references(config.model.to_dict())))
     now = _described(config, material, stored.variables, None)
     if not len(stored.trained_walks):  # An older run gains the record, unless it had an unknown start.
         now.provenance["walks_recorded"] = not train.init_from
         model = dataclasses.replace(model, trained_walks=now.trained_walks)
-    return dataclasses.replace(model, provenance=now.provenance | stored.provenance | {"config": config.name})
+    return dataclasses.replace(
+        model,
+        provenance=now.provenance
+        | stored.provenance
+        | {"config": config.name, "changed_defaults": changed_defaults},
+    )
 
 
 def fine_tune(
@@ -157,6 +175,7 @@ def _described(
         "subjects": _subjects(material),
         "synthetic": all(data.synthetic for data in material.datasets),
         "plugins": [plugin_code.digest(reference) for reference in plugins.references(config.to_dict())],
+        "start": source and source.digest(),
         "walks_recorded": source is None or source.knows_its_walks,
     }
     alignment = material.datasets[0].alignment
@@ -186,7 +205,9 @@ def _same_subjects(source: StoredModel, model: StoredModel, material: Material) 
     return theirs["subjects"] == ours["subjects"] and set(subjects[known]) == set(subjects)
 
 
-def _step_to_carry_on(config: Config, source: StoredModel, model: StoredModel, taken: dict[str, Any]) -> int:
+def _step_to_carry_on(
+    config: Config, source: StoredModel, model: StoredModel, taken: dict[str, Any], changes: list[str]
+) -> int:
     step, name = source.provenance.get("step"), config.train.init_from
     if not source.optimizer or step is None:
         raise UserError(
@@ -194,9 +215,11 @@ def _step_to_carry_on(config: Config, source: StoredModel, model: StoredModel, t
             "or "
             "import a PyTorch checkpoint that has its `optimizer` and `iteration`."
         )
+    if changes:
+        raise UserError(f"train.carry_on needs the same model as {name}, but it differs in {some(changes)}.")
     if missing := sorted(flatten(model.variables).keys() - taken.keys()):
         raise UserError(
-            f"train.carry_on needs the same model and the same training subjects, but {name} has no fitting "
+            f"train.carry_on needs the same training subjects, but {name} has no fitting "
             f"{some(missing, 3)}. Without train.carry_on, the rest is fine-tuned."
         )
     if step >= config.train.steps:

@@ -19,12 +19,13 @@ from gaitjax.common.package import VERSION
 from gaitjax.config import Config, ablations
 from gaitjax.config.defaults import restore
 from gaitjax.config.effects import has_effect, require_effect
-from gaitjax.config.loading import Overrides, as_written, differences, load, overridden
+from gaitjax.config.loading import Overrides, as_handed_over, as_written, differences, load, overridden
 from gaitjax.config.overrides import as_flat
 from gaitjax.models import registry
 from gaitjax.report import run_report, sweep_table
 from gaitjax.runs import preflight
 from gaitjax.runs.start import training_differences
+from gaitjax.runs.stored import open_model
 from gaitjax.training.step import TrainStep
 from gaitjax.workdir import files
 
@@ -154,7 +155,12 @@ def _require_like(folder: epath.Path, config: Config) -> None:
     """Even more steps are refused, since an extended run keeps its schedule and a new one would not."""
     stored = files.stored_config(folder)
     began = stored and (folder / files.CHECKPOINTS).exists()
-    if stored and began and (changed := training_differences(restore(stored), config)):
+    changed = training_differences(restore(stored), config) if stored and began else {}
+    results = files.stored_results(folder / files.RESULTS)
+    start = results and results["run"]["weights"].get("start")
+    if start and config.train.init_from and start != open_model(config.train.init_from).digest():
+        changed["start"] = f"{config.train.init_from} held other weights then"
+    if changed:
         raise UserError(
             f"{folder} was trained with other settings ({'; '.join(changed.values())}), so it cannot share a "
             "table with these runs. Choose a new --workdir."
@@ -164,7 +170,7 @@ def _require_like(folder: epath.Path, config: Config) -> None:
 def _train(config: Config, folder: epath.Path) -> None:
     """In a process of its own, so that no run inherits another's memory."""
     with tempfile.TemporaryDirectory() as scratch:
-        storage.write_json(file := Path(scratch, files.CONFIG), config.to_dict())
+        storage.write(file := Path(scratch, files.CONFIG), as_handed_over(config.to_dict()))
         command = [sys.executable, "-m", "gaitjax.main", f"--config={file}", f"--workdir={folder}"]
         if subprocess.run(command, check=False).returncode:
             raise UserError(f"The run in {folder} did not finish. The same command goes on from there.")

@@ -7,7 +7,7 @@ from etils import epath
 
 from gaitjax.common import plugin_code, plugins, storage
 from gaitjax.common.errors import UserError, some
-from gaitjax.config.loading import is_stored_config
+from gaitjax.workdir import migrations
 
 CONFIG = "config.json"
 CHECKPOINTS = "checkpoints"
@@ -30,7 +30,10 @@ OF_A_RUN = (CONFIG, CHECKPOINTS, PLUGINS, METRICS, MODEL, BEST, BATCH, *OF_A_RES
 
 def stored_config(folder: epath.Path) -> dict[str, Any] | None:
     content = _json_or_none(folder / CONFIG)
-    return content if is_stored_config(content) else None
+    is_ours = (
+        isinstance(content, dict) and {"recipe", "augment", "model", "optimizer", "eval"} <= content.keys()
+    )
+    return migrations.config(content) if is_ours else None
 
 
 def stored_results(file: epath.Path) -> dict[str, Any] | None:

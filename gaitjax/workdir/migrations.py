@@ -14,3 +14,8 @@ def model(description: dict[str, Any], version: int) -> dict[str, Any]:
         if skeletons["encoder"] != "stgcn" or len(skeletons["encoder_widths"]) < 3:
             skeletons["encoder_stride"] = 1
     return description
+
+
+def config(stored: dict[str, Any]) -> dict[str, Any]:
+    """A run's config, with the values that its model really had. A config carries no version of its own."""
+    return model(stored, 2 if "schedule" in stored["optimizer"] else 1)

@@ -56,7 +56,7 @@ def claim(
     if path.is_dir():
         raise UserError(f"{location} is a folder. Name the file to write, such as out{kind.suffixes[0]}.")
     for source in filter(None, reads):
-        if _real(storage.path(str(source))) == _real(path):
+        if storage.real(str(source)) == storage.real(path):
             raise UserError(f"--out would replace {source}, which this command reads. Choose another name.")
     if path.suffix.lower() not in ("", *kind.suffixes):
         raise UserError(
@@ -64,15 +64,11 @@ def claim(
             f"Name it {path.with_suffix(kind.suffixes[0]).name}."
         )
     remedy = "Choose another --out, or pass --overwrite."
-    if not overwrite and (run := _owner(_real(path))):
+    if not overwrite and (run := _owner(storage.real(path))):
         raise UserError(f"{location} is one of the files of the run in {run}. {remedy}")
     if not overwrite and path.exists() and path.stat().length and not kind.recognises(path):
         raise UserError(f"{location} exists, and is not {kind.name} from gaitjax. {remedy}")
     return path
-
-
-def _real(path: epath.Path) -> epath.Path:
-    return path if storage.is_remote(path) else path.resolve()
 
 
 def _owner(path: epath.Path) -> epath.Path | None:

@@ -14,13 +14,15 @@ class Evaluation(NamedTuple):
 
     weights: str
     step: int | None
-    fingerprint: str
+    test_fingerprint: str | None  # Version 0.1 had none, so its results are never taken as current.
     settings: tuple[Any, ...]
 
     @classmethod
     def of(cls, run: dict[str, Any]) -> "Evaluation":
         """From the `run` entry of `results.json`."""
-        return cls(run["weights"]["digest"], run["step"], run["fingerprint"], settings(run["config"]))
+        return cls(
+            run["weights"]["digest"], run["step"], run.get("test_fingerprint"), settings(run["config"])
+        )
 
     @classmethod
     def found_in(cls, folder: epath.Path) -> "Evaluation | None":

@@ -1,5 +1,6 @@
 """Configs load, and a mistake gets one message before JAX or TFDS is loaded."""
 
+import re
 import subprocess
 import sys
 
@@ -167,3 +168,16 @@ def test_so_is_one_made_in_a_file_or_in_python():
     changed.model.parts = 8
     with pytest.raises(UserError, match=r"model\.parts would have no effect"):
         config.load(changed)
+
+
+@pytest.mark.parametrize("name", ["origins_demo", "gaitstr_demo", "gaitmix_casiab", "origins_grew"])
+def test_a_copy_of_a_recipe_loads_and_its_milestones_follow_its_steps(name, tmp_path):
+    text = built_in()[name].read_text()
+    assert (
+        config.load(write(tmp_path / "same.py", text)).train.milestones == config.load(name).train.milestones
+    )
+    short = write(tmp_path / "short.py", re.sub(r"\(steps=[\d_]+", "(steps=50", text))
+    assert config.load(short).train.milestones == config.load(name, {"train.steps": 50}).train.milestones
+    write(short, re.sub(r"\(steps=[\d_]+, milestones=\(", "(steps=50, milestones=(99, ", text))
+    with pytest.raises(UserError, match="would never fall"):
+        config.load(short)

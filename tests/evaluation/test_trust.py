@@ -60,7 +60,6 @@ def test_the_whole_test_set_gets_the_published_rows(score):
         (CASIA_B[110:], "49 of the 50"),
         ([item for item in CASIA_B if item[2] != "180"], "5,000 of about 5,485"),
         ([item for item in CASIA_B if item[1] != "cl-02"], "4,950 of about 5,485"),
-        ([(f"{int(subject) + 100}", *rest) for subject, *rest in CASIA_B], "split is not the benchmark's"),
     ],
 )
 def test_any_other_test_set_does_not(labels, obstacle, score):
@@ -148,3 +147,11 @@ def test_psymos_other_conditions_get_columns_where_it_has_them(score):
         *(f"{key}/rank1" for key in ("nm", "bg", "txt", "wsf", "overall")),
         "rank1",
     ]
+
+
+@pytest.mark.parametrize("form", ["s{:03}".format, lambda number: f"{number}.0", lambda number: number - 1])
+def test_subjects_that_the_benchmark_does_not_have_are_refused(form, score, tmp_path):
+    arrays = dict(np.load(SCORES / "integer_labels.npz"))
+    np.savez(tmp_path / "other.npz", **arrays | {"subjects": list(map(form, arrays["subjects"]))})
+    with pytest.raises(UserError, match="Name them like 075"):
+        score(tmp_path / "other.npz", "casia_b")

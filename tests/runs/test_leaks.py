@@ -90,6 +90,8 @@ def test_evaluation_takes_the_runs_own_data_and_counts_the_walks_that_it_cuts(wa
         "own",
         ["6 walks are cut to their first 6 frames by eval.max_frames."],
     )
+    train(tmp_path / "file", "--mode=eval", f"--model={tmp_path / 'run/model.npz'}", flags[1])
+    assert results(tmp_path / "file")["run"]["dataset"] == "own"
     with pytest.raises(UserError, match=r"model\.head\.dim is 8 in the trained model"):
         train(tmp_path / "run", "--mode=eval", "--config.model.head.dim=4")
 
@@ -100,3 +102,16 @@ def test_several_datasets_train_together_with_their_subjects_apart(walkers, tmp_
     assert np.load(tmp_path / "run/model.npz")["params/head/classifier"].shape[-1] == 4
     scored = [results(tmp_path / folder)["run"] for folder in ("run", "run/eval/b")]
     assert [(run["dataset"], run["coverage"]["subjects"]) for run in scored] == [("a", 2), ("b", 3)]
+
+
+def test_the_same_walks_under_another_gallery_are_another_test(tmp_path):
+    flags = prepare(tmp_path, "own", named("ABCDEF"), 2)
+    train(run := tmp_path / "run", *flags)
+    first = results(run)
+    train(run, "--mode=eval", *prepare(tmp_path, "other", named("ABCDEF"), 2, "--gallery=c"))
+    assert results(run) == first
+    train(run, *prepare(tmp_path, "own", named("ABCDEF"), 2, "--gallery=c", "--overwrite"))
+    assert results(run)["map"] == results(run / "eval/other")["map"] != first["map"]
+    assert results(run / "eval/step-4") == first
+    with pytest.raises(UserError, match="other subjects train"):
+        train(run, *prepare(tmp_path, "own", named("ABCDEF"), 3, "--overwrite"))

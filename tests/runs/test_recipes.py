@@ -91,6 +91,9 @@ def test_a_run_is_carried_on_from_another_as_if_it_had_never_stopped(origins_run
     train(tmp_path / "on", f"--config.train.init_from={early}", "--config.train.carry_on=True")
     assert [line["step"] for line in logged(tmp_path / "on")] == [3, 4]
     assert same_weights(weights(tmp_path / "on"), weights(origins_run))
+    flags = [f"--config.train.init_from={early}", "--config.train.carry_on=True"]
+    with pytest.raises(UserError, match=r"model\.origins\.scaled: False then"):
+        train(tmp_path / "other", *flags, "--config.model.origins.scaled=True")
     with pytest.raises(UserError, match="lacks them"):
         train(
             tmp_path / "not",
@@ -117,7 +120,7 @@ def test_a_constant_or_a_module_that_a_plugin_uses_is_part_of_its_code(tmp_path,
     monkeypatch.syspath_prepend(tmp_path)
     plugin = write(
         tmp_path / "plugin.py",
-        "from own_blocks import pull\nWEIGHT = 1\nSTEPS = 5\ndef term(*a):\n    return WEIGHT * pull(*a)\n",
+        "WEIGHT = 1\nSTEPS = 5\ndef term(*a):\n from own_blocks import pull\n return WEIGHT * pull(*a)\n",
     )
     blocks, digests = write(tmp_path / "own_blocks.py", LOSSES), []
     for file, old, new in (

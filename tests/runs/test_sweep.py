@@ -1,6 +1,7 @@
 """A sweep compares like runs only, and its table is never stale or cut down."""
 
 import csv
+import shutil
 import subprocess
 
 import numpy as np
@@ -91,3 +92,11 @@ def test_names_stay_text_in_a_spreadsheet_and_in_latex():
     latex = formats.as_latex([["%", "a_b"], ["[1]\\input{x}", "$~&#步é"]], "one\ntwo")
     assert latex.splitlines()[0] == "% one two"
     assert r"{[}1]\textbackslash{}input\{x\} & \$\textasciitilde{}\&\#U+6B65é \\" in latex
+
+
+def test_seeds_that_began_from_other_weights_share_no_row(sweep, origins_run, tmp_path):
+    start = {"train.init_from": shutil.copy(origins_run / "model.npz", tmp_path / "start.npz")}
+    sweep("--seeds=0", **start)
+    gaitjax("export", origins_run, "--step=2", "--out", tmp_path / "start.npz")
+    with pytest.raises(UserError, match="held other weights then"):
+        sweep("--seeds=0,1", **start)

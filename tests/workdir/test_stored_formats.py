@@ -57,3 +57,23 @@ def test_format_1_keeps_the_stride_and_the_offsets_that_it_really_had(widths, st
     np.savez(tmp_path / "m.npz", **arrays | {"metadata": json.dumps(metadata)})
     options = model_file.read(tmp_path / "m.npz").architecture.model["gaitstr"]
     assert (options["encoder_stride"], options["offset_scale"]) == (stride, 1)
+
+
+def test_a_run_from_before_a_default_changed_resumes_as_it_began_every_time(gaitstr_run, tmp_path):
+    """Its checkpoint is made to look like format 1's, which had no offset_scale."""
+    workdir = shutil.copytree(gaitstr_run, tmp_path / "run")
+    file = workdir / "checkpoints/4/_CHECKPOINT_METADATA"
+    content = json.loads(file.read_text())
+    metadata = content["custom_metadata"]
+    metadata["format_version"] = 1
+    del metadata["config"]["optimizer"]["schedule"]
+    for part in ("config", "model"):
+        del metadata[part]["model"]["gaitstr"]["offset_scale"]
+    file.write_text(json.dumps(content))
+    for steps, flags in ((5, []), (6, []), (7, ["--config.model.gaitstr.offset_scale=1"])):
+        train(workdir, f"--config.train.steps={steps}", *flags, config="gaitstr_demo")
+        for model in (
+            open_model(workdir).architecture.model,
+            json.loads((workdir / "config.json").read_text())["model"],
+        ):
+            assert model["gaitstr"]["offset_scale"] == 1

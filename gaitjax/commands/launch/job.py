@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import hashlib
-import json
 import os
 import re
 import shlex
@@ -17,6 +16,7 @@ from gaitjax.commands.launch import wheel
 from gaitjax.common import plugins, storage
 from gaitjax.common.errors import UserError
 from gaitjax.config.defaults import default_data_dir
+from gaitjax.config.loading import as_handed_over
 from gaitjax.data.dataset import GENERATED
 
 CONFIG_FILE = "config.json"
@@ -58,7 +58,7 @@ class Job:
             del settings["data"]["dir"]  # Each worker makes its own.
         else:
             settings["data"]["dir"] = _reachable("data.dir", config.data.dir, shared_disk)
-        files[CONFIG_FILE] = json.dumps(settings).encode()
+        files[CONFIG_FILE] = as_handed_over(settings).encode()
         # Only milestones given as a flag bind a run that resumes.
         milestones = config.train.milestones
         chosen = [f"--config.train.milestones={','.join(map(str, milestones))}"] * milestones.chosen
