@@ -15,7 +15,7 @@ from gaitjax.runtime.quiet import quieten_orbax
 
 
 def step(text: str) -> int | str:
-    return text if text == "all" else int(text)
+    return text if text in ("all", "best") else int(text)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -25,7 +25,7 @@ def parser() -> argparse.ArgumentParser:
     flags.add_argument("--mode", choices=("train", "eval"), default="train")
     flags.add_argument("--model", help="a model.npz to evaluate instead of the workdir's checkpoint")
     flags.add_argument(
-        "--step", type=step, metavar="N|all", help="the checkpoint to evaluate (default: the newest)"
+        "--step", type=step, metavar="N|all|best", help="the checkpoint to evaluate (default: the newest)"
     )
     flags.add_argument(
         "--distributed", action="store_true", help="join the cluster that JAX detects, as on a TPU VM slice"

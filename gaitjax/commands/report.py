@@ -20,6 +20,8 @@ def run(flags: Flags) -> None:
     out = storage.path(flags.out or own or "comparison.html")
     if out != own or not files.holds_a_run(folders[0]):
         outputs.claim(out, outputs.REPORT, flags.overwrite)
-    for heading, cells, notes in run_report.write(folders, out):
+    for heading, cells, notes in run_report.write(
+        [run for folder in folders for run in files.runs_in(folder)], out
+    ):
         print("\n".join([heading, as_text(cells), *notes]))
     print(f"Report: {out}")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 Cells = Sequence[Sequence[str]]  # The header first.
 
+PAGE_CHARACTERS = 80  # About what fits across an article's page in small type.
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -40,14 +41,22 @@ def as_csv(table: Iterable[Sequence[object]]) -> str:
 
 
 def as_latex(table: Cells, comment: str) -> str:
-    """A `tabular` that needs no package."""
+    """A `tabular` that needs no package. Columns that would run off the page continue in a block below."""
 
     def escaped(character: str) -> str:
         # pdfLaTeX stops at most characters beyond Western European letters.
         is_safe = " " <= character <= "~" or re.fullmatch("[À-ÏÑ-ÖØ-Ýß-ïñ-öø-ý]", character)
         return _LATEX.get(character, character if is_safe else f"U+{ord(character):04X}")
 
-    header, *body = (" & ".join("".join(map(escaped, cell)) for cell in row) + r" \\" for row in table)
-    opening = r"\begin{tabular}{l" + "r" * (len(table[0]) - 1) + "}"
-    lines = ["% " + " ".join(comment.split()), opening, r"\hline", header, r"\hline", *body, r"\hline"]
-    return "\n".join([*lines, r"\end{tabular}", ""])
+    widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)]
+    blocks = [[0]]
+    for column in range(1, len(widths)):
+        if len(blocks[-1]) > 1 and sum(widths[other] for other in (*blocks[-1], column)) > PAGE_CHARACTERS:
+            blocks.append([0])
+        blocks[-1].append(column)
+    lines = ["% " + " ".join(comment.split()), r"{\footnotesize\setlength{\tabcolsep}{4pt}"]
+    for block in blocks:
+        header, *body = (" & ".join("".join(map(escaped, row[at])) for at in block) + r" \\" for row in table)
+        opening = r"\noindent\begin{tabular}{l" + "r" * (len(block) - 1) + "}"
+        lines += [opening, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}\par\smallskip"]
+    return "\n".join([*lines, "}", ""])

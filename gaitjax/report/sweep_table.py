@@ -1,5 +1,6 @@
 """A sweep's table, as text, CSV and LaTeX."""
 
+import re
 import statistics
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -36,10 +37,23 @@ def write(entries: Mapping[str, Entry], root: epath.Path) -> str:
     remarks = dict.fromkeys(note for results in every for note in tables.remarks(results["run"]))
     text = "\n".join([heading, *remarks, formats.as_text(cells), ""])
 
-    forms = text, formats.as_csv(_numbers(list(entries.values()), rows)), formats.as_latex(cells, heading)
+    forms = (
+        text,
+        formats.as_csv(_numbers(list(entries.values()), rows)),
+        formats.as_latex(_for_print(cells), heading),
+    )
     for name, content in zip(files.TABLES, forms, strict=True):
         storage.write(root / name, content)
     return text
+
+
+def _for_print(cells: list[list[str]]) -> list[list[str]]:
+    """Each varied key keeps only its last name, unless the rows would then be confused."""
+    short = [re.sub(r"(^|(?<=, ))(\w+\.)+(?=\w+=)", "", row[0]) for row in cells]
+    keys = [re.findall(r"(\w+)=", title) for title in short]
+    if any(len(set(names)) < len(names) for names in keys):
+        return cells
+    return [[title, *row[1:]] for title, row in zip(short, cells, strict=True)]
 
 
 def _numbers(entries: Sequence[Entry], rows: Sequence[tables.Row]) -> list[list[object]]:

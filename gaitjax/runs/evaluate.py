@@ -11,7 +11,7 @@ from etils import epath
 from tqdm import tqdm
 
 from gaitjax.common import storage
-from gaitjax.common.errors import some
+from gaitjax.common.errors import UserError, some
 from gaitjax.common.parallel import map_ahead
 from gaitjax.common.trees import count_parameters
 from gaitjax.config import Config
@@ -101,9 +101,17 @@ class Examiner:
     def _screen(self, model: StoredModel) -> None:
         own = self.walks.sketches
         trained = model.was_trained_on(own)
-        self._exam = Exam(
-            protocol_of(self.walks, self._config), self.walks.labels, trained, sketches.same_walks(own, own)
-        )
+        try:
+            protocol = protocol_of(self.walks, self._config)
+            self._exam = Exam(protocol, self.walks.labels, trained, sketches.same_walks(own, own))
+        except UserError as error:
+            if self.walks.split == "test":
+                raise
+            raise UserError(
+                "The validation subjects cannot be scored. They must be new to the model, "
+                "so hold out those that "
+                f"train.init_from held out, or none. {error}"
+            ) from None
 
     def _about(self, model: StoredModel) -> dict[str, Any]:
         return {

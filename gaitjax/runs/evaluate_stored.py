@@ -23,6 +23,7 @@ from gaitjax.runs.stored import open_model, shared_from_leader
 from gaitjax.runtime import cluster
 from gaitjax.workdir import files, results
 from gaitjax.workdir.checkpoints import Checkpoints
+from gaitjax.workdir.logs import best_validation
 from gaitjax.workdir.model_file import StoredModel
 
 FREE_LUNCH = (
@@ -33,11 +34,17 @@ FREE_LUNCH = (
 def evaluate_stored(
     given: Config, overrides: Overrides, workdir: epath.Path, file: str | None, step: int | str | None
 ) -> None:
-    """`step` is a checkpoint's, `all`, or None for the newest."""
+    """`step` is a checkpoint's, `all`, `best`, or None for the newest."""
     source = storage.path(file or workdir)
 
     def look_around() -> tuple[dict | None, list]:
         files.require_free_or_ours(workdir)
+        if step == "best":
+            if not (source.is_dir() and (best := best_validation(source))):
+                raise UserError(
+                    f"{source} has no best step. Only a run with data.validation_subjects chooses one."
+                )
+            return files.stored_config(workdir), [best[0]]
         every = Checkpoints(source).steps() if step == "all" and source.is_dir() else []
         return files.stored_config(workdir), every or [0 if step == "all" else step]
 

@@ -41,7 +41,7 @@ def finish(model: StoredModel, tests: Sequence[Examiner], config: Config, workdi
     if best := best_validation(workdir):
         print(
             f"Best on the validation subjects: step {best[0]:,}, with rank-1 {best[1]:.1f}, in "
-            f"{workdir / files.BEST}. --mode=eval --step {best[0]} scores it on the test set."
+            f"{workdir / files.BEST}. --mode=eval --step best scores it on the test set."
         )
     print(f"Model: {workdir / files.MODEL}\nReport: {workdir / files.REPORT}")
 

@@ -28,24 +28,33 @@ from gaitjax.workdir.model_file import StoredModel
 CLASSIFIER = "params/head/classifier"
 # Keys that do not change the weights that a run arrives at.
 _BOOKKEEPING = re.compile(r"name|recipe|data\.dir|eval\..*|train\.(save_every|log_every|remat)")
+_SCORING = ("eval.max_frames", "eval.scoring")
 # Keys that may also differ on resuming, since the steps already taken stand.
 _LATER = re.compile(r"precision|train\..*")
 
 
-def training_differences(old: Config, new: Config) -> dict[str, str]:
-    """The keys in which two configs train differently, each with its two values. A plugin may have moved."""
+def training_differences(old: Config, new: Config, validated: bool = False) -> dict[str, str]:
+    """The keys in which two configs train differently, each with its two values. A plugin may have moved.
+
+    In a `validated` run the way of scoring counts too, since the scores choose its best step.
+    """
     matters = has_effect(new)
     old, new = (restore(plugins.replaced(config.to_dict(), plugins.name_of)) for config in (old, new))
     return {
         key: f"{key}: {before!r} then, {after!r} now"
         for key, (before, after) in differences(old, new).items()
-        if matters(key) and not _BOOKKEEPING.fullmatch(key)
+        if matters(key) and (not _BOOKKEEPING.fullmatch(key) or (validated and key in _SCORING))
     }
 
 
 def begin(config: Config, material: Material) -> tuple[int, StoredModel]:
     """The first step's number and the first weights of a new run."""
     if not config.train.init_from:
+        if config.optimizer.freeze:
+            cluster.say(
+                "warning: without train.init_from, "
+                f"{some(config.optimizer.freeze)} stays at its random start."
+            )
         return 0, _described(config, material, initialise(material.architecture, config.seed), None)
     source = open_model(config.train.init_from)
     model = _described(config, material, variable_shapes(material.architecture), source)
@@ -71,7 +80,7 @@ def resume(checkpoint: Checkpoint, config: Config, material: Material, workdir: 
     }
     for key in (key for key, now in changed_defaults.items() if as_flat(config)[key] == now):
         override(config, key, as_flat(began)[key])
-    found = training_differences(began, config)
+    found = training_differences(began, config, validated=bool(material.validation))
     changed = [text for key, text in found.items() if not _LATER.fullmatch(key)]
     if (fingerprint := stored.provenance["fingerprint"]) != material.fingerprint:
         changed.append(f"the dataset's fingerprint: {fingerprint} then, {material.fingerprint} now")

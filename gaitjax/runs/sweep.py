@@ -14,7 +14,7 @@ from typing import Any
 from etils import epath
 
 from gaitjax.common import storage
-from gaitjax.common.errors import UserError, some
+from gaitjax.common.errors import USER_ERROR, UserError, some
 from gaitjax.common.package import VERSION
 from gaitjax.config import Config, ablations
 from gaitjax.config.defaults import restore
@@ -127,7 +127,16 @@ class Sweep:
         finished = [
             run for run in earlier if run in asked or (root / run[0].folder(run[1]) / files.MODEL).exists()
         ]
-        return finished + [run for run in asked if run not in finished]
+        runs: list[tuple[Setting, int]] = []
+        seen: list[Any] = []
+        for setting, seed in finished + asked:
+            # Values such as 0.5 and 0.50 are one setting, which keeps its first spelling.
+            meaning = setting.row, as_flat(self._config(setting, 0))
+            first = next((known for known, theirs in seen if theirs == meaning), setting)
+            seen.append((first, meaning))
+            if (first, seed) not in runs:
+                runs.append((first, seed))
+        return runs
 
     def _remember(self, root: epath.Path, runs: Sequence[tuple[Setting, int]]) -> None:
         own = {self._key: [(setting.row, setting.values, seed) for setting, seed in runs]}
@@ -155,7 +164,8 @@ def _require_like(folder: epath.Path, config: Config) -> None:
     """Even more steps are refused, since an extended run keeps its schedule and a new one would not."""
     stored = files.stored_config(folder)
     began = stored and (folder / files.CHECKPOINTS).exists()
-    changed = training_differences(restore(stored), config) if stored and began else {}
+    validated = (folder / files.BEST).exists()
+    changed = training_differences(restore(stored), config, validated) if stored and began else {}
     results = files.stored_results(folder / files.RESULTS)
     start = results and results["run"]["weights"].get("start")
     if start and config.train.init_from and start != open_model(config.train.init_from).digest():
@@ -172,5 +182,8 @@ def _train(config: Config, folder: epath.Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         storage.write(file := Path(scratch, files.CONFIG), as_handed_over(config.to_dict()))
         command = [sys.executable, "-m", "gaitjax.main", f"--config={file}", f"--workdir={folder}"]
-        if subprocess.run(command, check=False).returncode:
+        status = subprocess.run(command, check=False).returncode
+        if status == USER_ERROR:
+            raise UserError(f"The sweep stops at {folder}, for the reason above.")
+        if status:
             raise UserError(f"The run in {folder} did not finish. The same command goes on from there.")

@@ -138,6 +138,8 @@ class Run:
             f"{data.identities}×{data.sequences}×{frames} frames, {jax.device_count()} × "
             f"{jax.devices()[0].device_kind} in {np.dtype(step_function.dtype).name}."
         )
+        if self.config.optimizer.name.startswith("adam") and self.config.optimizer.learning_rate >= 0.1:
+            cluster.say("warning: optimizer.learning_rate is one for SGD. Adam usually needs about 0.001.")
         if material.validation:
             held_out = sorted(material.validation.subjects)
             cluster.say(f"{len(held_out):,} subjects are held out for validation: {some(held_out)}.")

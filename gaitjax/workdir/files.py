@@ -50,6 +50,12 @@ def holds_a_run(folder: epath.Path) -> bool:
     return bool(stored_config(folder) or is_sweep or (results and "weights" in results["run"]))
 
 
+def runs_in(folder: epath.Path) -> list[epath.Path]:
+    """A sweep's runs, or else the folder itself."""
+    is_sweep = (folder / SWEEP).exists()
+    return sorted(run for run in folder.iterdir() if stored_config(run)) if is_sweep else [folder]
+
+
 def require_free_or_ours(folder: epath.Path) -> None:
     """A run writes only where no file of its names is somebody else's."""
     if folder.exists() and not folder.is_dir():

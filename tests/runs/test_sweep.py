@@ -1,6 +1,7 @@
 """A sweep compares like runs only, and its table is never stale or cut down."""
 
 import csv
+import re
 import shutil
 import subprocess
 
@@ -46,10 +47,14 @@ def test_a_plugins_key_over_seeds_ends_in_text_csv_and_latex(sweep, tmp_path, ca
     assert int(rows[1]["parameters"]) == sum(
         arrays[name].size for name in arrays if name.startswith("params/")
     )
-    assert rf"& {mean:.1f} $\pm$ {spread:.1f} \\" in (tmp_path / "table.tex").read_text()
+    assert re.search(
+        rf"mean\\_share=1 &.* {mean:.1f} \$\\pm\$ {spread:.1f} ", (tmp_path / "table.tex").read_text()
+    )
     assert f"{mean:.1f} ± {spread:.1f}\n" in capsys.readouterr().out
 
-    gaitjax("report", *tmp_path.glob("*-seed?"), "--out", tmp_path / "all.html")
+    assert sweep(f"--vary={key}=0.250,1.0", "--seeds=1", config=ROOT / "examples/own_model.py") == rows
+    capsys.readouterr()
+    gaitjax("report", tmp_path, "--out", tmp_path / "all.html")
     assert f"{mean:.1f} ± {spread:.1f}\n" in capsys.readouterr().out
 
 
@@ -100,3 +105,9 @@ def test_seeds_that_began_from_other_weights_share_no_row(sweep, origins_run, tm
     gaitjax("export", origins_run, "--step=2", "--out", tmp_path / "start.npz")
     with pytest.raises(UserError, match="held other weights then"):
         sweep("--seeds=0,1", **start)
+
+
+def test_a_wide_latex_table_continues_below_with_every_column():
+    table = [["%", *(f"c{index}" for index in range(12))], ["row", *["99.9 ± 0.1"] * 12]]
+    latex = formats.as_latex(table, "")
+    assert latex.count(r"\begin{tabular}") == latex.count("row &") == 2 and latex.count("99.9") == 12

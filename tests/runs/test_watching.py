@@ -50,6 +50,11 @@ def test_validation_subjects_are_not_trained_on_and_choose_the_best_step(walkers
     trained = open_model(tmp_path).was_trained_on(walkers.sketches("train"))
     assert trained.tolist() == [labels.subject in ("001", "002") for labels in walkers.splits["train"].labels]
 
+    train(tmp_path, "--mode=eval", "--step=best")
+    assert results(tmp_path / f"eval/step-{best}")["run"]["step"] == best
+    with pytest.raises(UserError, match=r"eval\.max_frames: 8 then"):
+        train(tmp_path, *VALIDATED, "--config.eval.max_frames=4")
+
     (tmp_path / "best.npz").unlink()  # As after a kill between the checkpoint and the file.
     train(tmp_path, *VALIDATED)
     assert same_weights(weights(tmp_path / "best.npz"), weights(tmp_path, best))
