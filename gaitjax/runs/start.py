@@ -127,12 +127,10 @@ def resume(checkpoint: Checkpoint, config: Config, material: Material, workdir: 
     if not len(stored.trained_walks):  # An older run gains the record, unless it had an unknown start.
         now.provenance["walks_recorded"] = not train.init_from
         model = dataclasses.replace(model, trained_walks=now.trained_walks)
-    return dataclasses.replace(
-        model,
-        provenance=now.provenance
-        | stored.provenance
-        | {"config": config.name, "changed_defaults": changed_defaults},
-    )
+    provenance = now.provenance | stored.provenance | {"config": config.name}
+    if changed_defaults:
+        provenance["changed_defaults"] = changed_defaults
+    return dataclasses.replace(model, provenance=provenance)
 
 
 def fine_tune(

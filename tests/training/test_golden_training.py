@@ -88,8 +88,8 @@ def _first_losses(name, case, step, stored, batch):
         return triplet, cross_entropy
     with jax.enable_x64():
         inputs = Batch(case["train/silhouettes"] / 255, joints=np.float64(batch["joints"]))
-        forward = jax.jit(
-            lambda variables, inputs: step.model.apply(variables, inputs, mutable="batch_stats")[0]
+        forward = devices.jit(
+            lambda variables, inputs: step.model.apply(variables, inputs, mutable="batch_stats")[0], "cpu"
         )
         embeddings = np.array(forward(jax.tree.map(np.float64, stored.variables), inputs).embeddings)
     as_reference = torch_baseline.triplet_loss(
