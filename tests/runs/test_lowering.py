@@ -13,7 +13,7 @@ from tests.running import gaitjax
 
 def lowered_for_tpu(name):
     config = configs.load(name)
-    mesh = AbstractMesh((8 if "demo" in name else 32,), ("data",))
+    mesh = AbstractMesh((8 if config.data.name.startswith("synthetic") else 32,), ("data",))
     return (
         plan.trace(config, plan.assumed_architecture(config), mesh, "tpu")
         .lower(lowering_platforms=("tpu",))
