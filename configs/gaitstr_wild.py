@@ -23,5 +23,6 @@ def get_config() -> Config:
 
     config.loss.update(margin=0.2, logit_scale=16.0, label_smoothing=0.1)
     config.optimizer.update(name="sgd", learning_rate=0.1, momentum=0.9, weight_decay=5e-4)
-    config.train.update(steps=2400, milestones=(1600, 2080), save_every=800, log_every=40)
+    config.train.update(steps=1200, milestones=(800, 1040), save_every=400, log_every=40)
+    config.eval.every = 400
     return config

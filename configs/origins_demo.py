@@ -25,5 +25,5 @@ def get_config() -> Config:
     config.loss.update(margin=0.2, logit_scale=16.0, label_smoothing=0.1)
     config.optimizer.update(name="sgd", learning_rate=0.1, momentum=0.9, weight_decay=5e-4)
     config.train.update(steps=600, milestones=(400, 520), save_every=200, log_every=20)
-    config.eval.update(every=200, references=True)
+    config.eval.update(every=100, references=True)
     return config

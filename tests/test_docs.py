@@ -15,14 +15,12 @@ import torch
 from benchmarks import run as benchmark
 from gaitjax import config as configs
 from gaitjax import main
-from gaitjax.common.trees import flatten
 from gaitjax.config import ablations
 from gaitjax.config.overrides import as_flat, split_overrides
 from gaitjax.evaluation import embeddings_file
-from gaitjax.inference import opengait
 from tests import miniatures
 from tests.running import ROOT, TINY, as_flags, gaitjax, tiny
-from tests.tiny_models import random_model, tiny_config
+from tests.tiny_models import random_model, tiny_config, torch_tensors
 from tests.trees import masks, poses, write_tree
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -55,12 +53,9 @@ def readers_files(tmp_path_factory):
     embeddings_file.write(root / "gait3d-embeddings.npz", np.random.default_rng(0).random((16, 2, 3)), labels)
     (root / "examples").symlink_to(ROOT / "examples")
 
-    stored = random_model(tiny_config("deepgaitv2_gait3d"))
-    arrays, tensors = flatten(stored.variables), {}
-    for name, key in opengait.torch_keys(stored.architecture, arrays).items():
-        value = np.moveaxis(arrays[name], (-1, -2), (0, 1)) if arrays[name].ndim == 5 else arrays[name]
-        tensors[key] = torch.tensor(value.ravel() if "bn1d" in key else value)
-    torch.save({"model": tensors}, root / "DeepGaitV2-60000.pt")
+    torch.save(
+        {"model": torch_tensors(random_model(tiny_config("deepgaitv2_gait3d")))}, root / "DeepGaitV2-60000.pt"
+    )
     return root
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from gaitjax.common.trees import flatten, nest
 from gaitjax.config.loading import as_written, overridden
+from gaitjax.inference import opengait
 from gaitjax.models.build import variable_shapes
 from gaitjax.runs.plan import assumed_architecture
 from gaitjax.workdir.model_file import StoredModel
@@ -53,3 +54,14 @@ def random_batch(stored, size=4, frames=3):
             rng.normal(size=(size, stored.architecture.model["pose"]["frames"], joints, 2))
         )
     return batch
+
+
+def torch_tensors(stored):
+    """A DeepGaitV2's weights under OpenGait's keys and in PyTorch's layouts."""
+    import torch
+
+    arrays, tensors = flatten(stored.variables), {}
+    for name, key in opengait.torch_keys(stored.architecture, arrays).items():
+        value = np.moveaxis(arrays[name], (-1, -2), (0, 1)) if arrays[name].ndim == 5 else arrays[name]
+        tensors[key] = torch.tensor(value.T.ravel() if "bn1d" in key else value)
+    return tensors

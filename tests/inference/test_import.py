@@ -15,7 +15,8 @@ from gaitjax.data.inputs import undo_side_cut
 from gaitjax.inference import opengait
 from gaitjax.workdir import model_file
 from tests.golden.cases import CASES, TRAINING_CASES, load_case, relative_error
-from tests.running import as_flags, gaitjax, results
+from tests.running import as_flags, gaitjax, logged, results, tiny, train, weights
+from tests.tiny_models import random_model, tiny_config, torch_tensors
 
 PARAMETERS = {
     "deepgaitv2_p3d": 25_492_160,
@@ -137,3 +138,26 @@ def test_an_optimisers_state_comes_in_with_each_weight(name, solver, tmp_path):
     for key, value in flatten(stored.variables["params"]).items():
         np.testing.assert_allclose(flatten(stored.optimizer[moment])[key], factor * value, rtol=1e-5)
     assert stored.provenance["step"] == 7 and stored.optimizer.get("count", 1) == 1
+
+
+def test_an_imported_run_goes_on_at_its_step_with_its_momentum(walkers, tmp_path):
+    changes = {"data.name": "synthetic"}
+    stored = random_model(tiny_config("deepgaitv2_gait3d", changes), classes=4)
+    tensors = torch_tensors(stored)
+    state = [
+        {"momentum_buffer": torch.full_like(value, 1e3)}
+        for key, value in tensors.items()
+        if "running" not in key
+    ]
+    optimizer = {"state": dict(enumerate(state)), "param_groups": [{"params": list(range(len(state)))}]}
+    torch.save({"model": tensors, "optimizer": optimizer, "iteration": 3}, tmp_path / "in.pt")
+    flags = as_flags(tiny("deepgaitv2_gait3d", changes))
+    gaitjax("import", tmp_path / "in.pt", "--config=deepgaitv2_gait3d", *flags, "--out", tmp_path / "m.npz")
+    start = [f"--config.train.init_from={tmp_path / 'm.npz'}", "--config.train.carry_on=True"]
+    train(tmp_path / "run", *flags, *start, config="deepgaitv2_gait3d")
+    (line,) = logged(tmp_path / "run")
+    assert (line["step"], line["learning_rate"]) == (4, pytest.approx(0.01))
+    after = weights(tmp_path / "run")
+    # The momentum dwarfs the gradient, so every weight moves by the rate times 0.9 of it.
+    for name, value in flatten({"params": stored.variables["params"]}).items():
+        np.testing.assert_allclose(value - after[name], 9, atol=0.5)
